@@ -3,7 +3,7 @@
 use crate::streams::{delay, slowly_add};
 use warpfit::prelude::*;
 use warpfit::{Error, Recorder};
-use warpfit_tests::{device, panic_of};
+use warpfit_tests::{device, panic_of, random_integers};
 
 #[gpu_kernel]
 fn divide_into(divisor: u32, x: &u32, y: &mut u32) {
@@ -72,4 +72,48 @@ fn a_cooperative_launch_can_be_recorded() {
     graph.update(|on| crate::cooperation::shift_repeatedly(on, 4, &mut x, &mut spare)).unwrap();
     graph.launch(&gpu).unwrap();
     assert_eq!(x.to_vec().unwrap(), Vec::from_iter((0..2000).map(|at| (at + 6 * 777) % 2000)));
+}
+
+#[gpu_kernel]
+fn mix(#[index] i: usize, from: &[u32], to: &mut u32) {
+    let far = from[(i + from.len() / 2) % from.len()];
+    *to = from[from.len() - 1 - i].wrapping_mul(31).wrapping_add(far);
+}
+
+/// A graph may start a short kernel before the last has ended.
+#[test]
+fn each_step_reads_all_that_the_last_one_wrote() {
+    let gpu = device();
+    for len in [100, 5000, if gpu.is_gpu() { 1_000_003 } else { 20_003 }] {
+        let (mut expected, mut x) = (random_integers(7, len, u32::MAX), gpu.zeros(len).unwrap());
+        let (start, mut y) = (gpu.upload(&expected).unwrap(), gpu.zeros(len).unwrap());
+        let graph = gpu.record(|on| {
+            on.copy(&start, &mut x)?;
+            (0..10).try_for_each(|_| mix(on, &x, &mut y).and_then(|()| mix(on, &y, &mut x)))
+        });
+        let graph = graph.unwrap();
+        for _ in 0..20 {
+            let mixed = |i: usize| {
+                expected[len - 1 - i].wrapping_mul(31).wrapping_add(expected[(i + len / 2) % len])
+            };
+            expected = (0..len).map(mixed).collect();
+        }
+        for _ in 0..10 {
+            graph.launch(&gpu).unwrap();
+            assert!(x.to_vec().unwrap() == expected, "{len}");
+        }
+    }
+}
+
+#[test]
+fn a_short_kernel_waits_for_a_slow_one() {
+    let gpu = device();
+    let x = gpu.filled(256, 5).unwrap();
+    let (mut y, mut z) = (gpu.zeros(256).unwrap(), gpu.zeros(256).unwrap());
+    let graph = gpu.record(|on| {
+        slowly_add(on, delay(&gpu), &x, &mut y)?;
+        step(on, 5, &y, &mut z)
+    });
+    graph.unwrap().launch(&gpu).unwrap();
+    assert_eq!(z.to_vec().unwrap(), [6; 256]);
 }

@@ -52,6 +52,24 @@ pub(super) struct KernelNode {
     pub extra: *mut *mut c_void,
 }
 
+/// `CUgraphEdgeData`.
+#[repr(C)]
+pub(super) struct Edge {
+    pub from_port: u8,
+    pub to_port: u8,
+    pub kind: u8,
+    pub reserved: [u8; 5],
+}
+
+/// `cuGraphAddDependencies_v2`.
+type AddEdges = unsafe extern "C" fn(
+    sys::CUgraph,
+    *const sys::CUgraphNode,
+    *const sys::CUgraphNode,
+    *const Edge,
+    usize,
+) -> CUresult;
+
 /// The driver, and those of its functions that cudarc binds only under some of its features.
 #[derive(Clone, Copy)]
 pub(super) struct Driver {
@@ -69,6 +87,8 @@ pub(super) struct Driver {
         unsafe extern "C" fn(sys::CUgraphExec, sys::CUgraphNode, *const KernelNode) -> CUresult,
     pub set_node_attribute:
         unsafe extern "C" fn(sys::CUgraphNode, c_int, *const [c_int; 16]) -> CUresult,
+    /// From CUDA 12.3 on.
+    pub add_edges: Option<AddEdges>,
 }
 
 impl Driver {
@@ -98,6 +118,7 @@ impl Driver {
                 set_node_attribute: library
                     .function(c"cuGraphKernelNodeSetAttribute")
                     .ok_or_else(too_old)?,
+                add_edges: library.function(c"cuGraphAddDependencies_v2"),
             };
             match sys::cuInit(0) {
                 CUresult::CUDA_ERROR_STUB_LIBRARY => Err(Error::NoDriver),

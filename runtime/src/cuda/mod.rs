@@ -2,6 +2,7 @@
 
 mod discover;
 mod driver;
+mod early;
 pub(crate) mod interop;
 mod mailbox;
 mod module;
@@ -39,6 +40,7 @@ pub(crate) struct Gpu {
     mailbox: Mailbox,
     /// Each loaded module, and its kernel. A panic's record gives the place in this list.
     modules: Mutex<Vec<(Handle<sys::CUmod_st>, &'static crate::kernel::Kernel)>>,
+    originals: Mutex<Vec<early::Original>>,
     spare_events: Mutex<Vec<Handle<sys::CUevent_st>>>,
 }
 
@@ -77,6 +79,7 @@ impl Gpu {
             context: ManuallyDrop::new(context),
             process: Process::current(),
             modules: Mutex::default(),
+            originals: Mutex::default(),
             spare_events: Mutex::default(),
         })
     }

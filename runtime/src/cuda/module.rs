@@ -1,6 +1,7 @@
 //! Loads PTX, and asks what its entries take of the GPU.
 
 use super::discover::up_to_zero;
+use super::early::Original;
 use super::{Gpu, Handle, driver, lock};
 use crate::error::{Error, Result};
 use crate::kernel::{Image, Kernel};
@@ -30,18 +31,37 @@ impl Gpu {
     pub(crate) fn load(
         &self,
         kernel: &'static Kernel,
-        image: &Image,
+        image: &'static Image,
+        entries: &[String],
+    ) -> Result<Option<Vec<(Function, Resources)>>> {
+        let loaded = self.load_text(kernel, image.ptx, entries)?;
+        let named = loaded.iter().flatten().zip(entries.iter().cloned());
+        lock(&self.originals).extend(named.map(|(&(function, resources), name)| Original {
+            function,
+            resources,
+            kernel,
+            image,
+            name,
+            early: None,
+        }));
+        Ok(loaded)
+    }
+
+    pub(super) fn load_text(
+        &self,
+        kernel: &'static Kernel,
+        ptx: &str,
         entries: &[String],
     ) -> Result<Option<Vec<(Function, Resources)>>> {
         let mut log = vec![0u8; 16 * 1024];
-        let loaded = self.compile(image, &mut log).and_then(|module| {
+        let loaded = self.compile(ptx, &mut log).and_then(|module| {
             let number = {
                 let mut modules = lock(&self.modules);
                 modules.push((Handle(module), kernel));
                 modules.len() - 1
             };
             self.link(module, number)?;
-            entries.iter().map(|entry| self.entry(module, image, entry)).collect()
+            entries.iter().map(|entry| self.entry(module, ptx, entry)).collect()
         });
         match loaded {
             Ok(entries) => Ok(Some(entries)),
@@ -59,8 +79,8 @@ impl Gpu {
         }
     }
 
-    fn compile(&self, image: &Image, log: &mut [u8]) -> Result<sys::CUmodule, CUresult> {
-        let (mut module, ptx) = (null_mut(), CString::new(image.ptx).unwrap_or_default());
+    fn compile(&self, ptx: &str, log: &mut [u8]) -> Result<sys::CUmodule, CUresult> {
+        let (mut module, ptx) = (null_mut(), CString::new(ptx).unwrap_or_default());
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] =
             [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(log.len() - 1)];
@@ -101,7 +121,7 @@ impl Gpu {
     fn entry(
         &self,
         module: sys::CUmodule,
-        image: &Image,
+        ptx: &str,
         name: &str,
     ) -> Result<(Function, Resources), CUresult> {
         let (mut function, symbol) = (null_mut(), CString::new(name).unwrap_or_default());
@@ -118,9 +138,8 @@ impl Gpu {
             registers: attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
             static_shared_bytes: attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
             local_bytes,
-            spilled_bytes: local_bytes.saturating_sub(
-                Resources::declared(image.ptx, name).local_bytes.next_multiple_of(8),
-            ),
+            spilled_bytes: local_bytes
+                .saturating_sub(Resources::declared(ptx, name).local_bytes.next_multiple_of(8)),
             max_threads: attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         };
         // Opting in once, to the most, leaves nothing for launches on several threads to race over.

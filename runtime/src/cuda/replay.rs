@@ -1,8 +1,9 @@
 //! CUDA graphs. They are built node by node: stream capture would make other threads' calls fail.
 
+use super::driver::{Edge, KernelNode};
 use super::queue::for_each_part;
-use super::{Gpu, Handle, Queue};
-use crate::device::backend::Step;
+use super::{Function, Gpu, Handle, Queue};
+use crate::device::backend::{Launch, Step};
 use crate::error::Result;
 use cudarc::driver::sys::{self, CUresult};
 use std::ffi::c_int;
@@ -12,13 +13,23 @@ use std::sync::Arc;
 const BUILDING: &str = "build a graph";
 /// `CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE`.
 const COOPERATIVE: c_int = 2;
+/// `CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC`, from `CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC`.
+const EARLY_START: Edge = Edge { from_port: 1, to_port: 0, kind: 1, reserved: [0; 5] };
 
 /// A chain of steps that the driver has prepared. The device's lock covers its use.
 pub(crate) struct Replay {
     graph: Handle<sys::CUgraph_st>,
     executable: Handle<sys::CUgraphExec_st>,
-    kernel_nodes: Vec<Handle<sys::CUgraphNode_st>>,
+    /// Each with the form of its kernel that it runs.
+    kernel_nodes: Vec<(Handle<sys::CUgraphNode_st>, Function)>,
     gpu: Arc<Gpu>,
+}
+
+/// The end of a chain that is being built.
+struct Last {
+    node: sys::CUgraphNode,
+    /// Whether it is a kernel that another may overlap.
+    admits_early_start: bool,
 }
 
 impl Replay {
@@ -31,7 +42,7 @@ impl Replay {
         };
         // SAFETY: it writes one handle.
         gpu.call(BUILDING, || unsafe { sys::cuGraphCreate(&mut replay.graph.0, 0) })?;
-        let mut last = null_mut();
+        let mut last = Last { node: null_mut(), admits_early_start: false };
         for step in steps {
             gpu.call(BUILDING, || replay.append(step, &mut last))?;
         }
@@ -42,10 +53,11 @@ impl Replay {
         Ok(replay)
     }
 
-    /// Adds a step after node `last`, and makes its own node the last.
-    fn append(&mut self, step: &Step, last: &mut sys::CUgraphNode) -> CUresult {
-        let (graph, context, driver) = (self.graph.0, self.gpu.context.cu_ctx(), self.gpu.driver);
-        let (before, count) = (*last, usize::from(!last.is_null()));
+    /// Adds a step after the `last` node, and makes its own node the last.
+    fn append(&mut self, step: &Step, last: &mut Last) -> CUresult {
+        let (graph, context) = (self.graph.0, self.gpu.context.cu_ctx());
+        let (before, count) = (last.node, usize::from(!last.node.is_null()));
+        last.admits_early_start &= matches!(step, Step::Launch(_));
         let set = |last, dst, value, size, width| {
             let fill = sys::CUDA_MEMSET_NODE_PARAMS {
                 dst,
@@ -59,12 +71,12 @@ impl Replay {
             unsafe { sys::cuGraphAddMemsetNode(last, graph, &before, count, &fill, context) }
         };
         match *step {
-            Step::SetBytes { to, value, count } => set(last, to, value.into(), 1, count),
-            Step::SetWords { to, value, count } => set(last, to, value, 4, count),
+            Step::SetBytes { to, value, count } => set(&mut last.node, to, value.into(), 1, count),
+            Step::SetWords { to, value, count } => set(&mut last.node, to, value, 4, count),
             // SAFETY: as in `set`.
             Step::Copy { to, from, bytes } => unsafe {
                 sys::cuGraphAddMemcpyNode(
-                    last,
+                    &mut last.node,
                     graph,
                     &before,
                     count,
@@ -72,31 +84,34 @@ impl Replay {
                     context,
                 )
             },
-            Step::Launch(ref launch) => for_each_part(launch, |node| {
-                let before = *last;
-                // SAFETY: as in `set`. The driver copies the parameters.
-                let code = unsafe {
-                    (driver.add_kernel_node)(
-                        last,
-                        graph,
-                        &before,
-                        usize::from(!before.is_null()),
-                        node,
-                    )
-                };
-                self.kernel_nodes.push(Handle(*last));
-                if code != CUresult::CUDA_SUCCESS || !launch.kernel.has_grid_barrier() {
-                    return code;
-                }
-                // SAFETY: the node is a kernel's, and the value is as large as any attribute's.
-                unsafe {
-                    (driver.set_node_attribute)(
-                        *last,
-                        COOPERATIVE,
-                        &std::array::from_fn(|at| c_int::from(at == 0)),
-                    )
-                }
-            }),
+            Step::Launch(ref launch) => {
+                for_each_part(launch, |part| self.append_kernel(launch, part, last))
+            }
+        }
+    }
+
+    fn append_kernel(&mut self, launch: &Launch, part: &KernelNode, last: &mut Last) -> CUresult {
+        let (graph, driver, before) = (self.graph.0, self.gpu.driver, last.node);
+        let early = self.gpu.early_form(launch.function);
+        let add_edge = driver.add_edges.filter(|_| early.is_some() && last.admits_early_start);
+        let plain_edges = usize::from(!before.is_null() && add_edge.is_none());
+        let function = early.unwrap_or(launch.function);
+        let node = KernelNode { function: function.raw(), ..*part };
+        // SAFETY: the graph and the node before are alive, and the driver copies the parameters.
+        let code =
+            unsafe { (driver.add_kernel_node)(&mut last.node, graph, &before, plain_edges, &node) };
+        self.kernel_nodes.push((Handle(last.node), function));
+        last.admits_early_start = !launch.kernel.has_grid_barrier();
+        match add_edge {
+            _ if code != CUresult::CUDA_SUCCESS => code,
+            // SAFETY: both nodes are kernels, and the later waits before it touches any memory.
+            Some(add) => unsafe { add(graph, &before, &last.node, &EARLY_START, 1) },
+            // SAFETY: the node is a kernel's, and the value is as large as any attribute's.
+            None if launch.kernel.has_grid_barrier() => unsafe {
+                let yes = std::array::from_fn(|at| c_int::from(at == 0));
+                (driver.set_node_attribute)(last.node, COOPERATIVE, &yes)
+            },
+            None => code,
         }
     }
 
@@ -108,10 +123,11 @@ impl Replay {
                 if old.function.raw() == new.function.raw()
                     && old.config.parts().count() == new.config.parts().count() =>
             {
-                let set = |node: &_| match nodes.next() {
-                    // SAFETY: the node is this graph's, and has the same function.
-                    Some(place) => unsafe {
-                        (self.gpu.driver.set_kernel_node)(self.executable.0, place.0, node)
+                let set = |part: &KernelNode| match nodes.next() {
+                    // SAFETY: the node is this graph's, and keeps its function.
+                    Some((place, function)) => unsafe {
+                        let node = KernelNode { function: function.raw(), ..*part };
+                        (self.gpu.driver.set_kernel_node)(self.executable.0, place.0, &node)
                     },
                     None => CUresult::CUDA_ERROR_INVALID_VALUE,
                 };

@@ -121,7 +121,7 @@ impl Backend {
     pub(crate) fn load(
         &self,
         kernel: &'static Kernel,
-        image: Option<&Image>,
+        image: Option<&'static Image>,
         entries: &[String],
     ) -> Result<Option<Vec<(cuda::Function, Resources)>>> {
         match (self, image) {
