@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod classic;
+mod cubecl;
 mod harness;
 mod launching;
 mod limits;
@@ -28,6 +29,7 @@ const SUITES: &[Suite] = &[
     ("planner", planner::run),
     ("runtime", runtime::run),
     ("sequences", sequences::run),
+    ("cubecl", cubecl::run),
 ];
 
 fn main() -> ExitCode {
