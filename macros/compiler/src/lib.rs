@@ -31,13 +31,19 @@ pub use toolchain::Toolchain;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+/// The identifier in a [`Kernel`]'s text that stands for an instance's entries.
+pub const ENTRIES_MARK: &str = "__warpfit_entries";
+
 /// A kernel to compile.
 pub struct Kernel {
     /// The function's name.
     pub name: String,
-    /// The function, then a block for each instance. Block `n` defines [`ENTRY_SYMBOL`],
-    /// [`FACTS_SYMBOL`] and perhaps [`WIDE_SYMBOL`], each followed by `n`.
+    /// The function, then a block for each instance. Block `n` defines [`FACTS_SYMBOL`] followed
+    /// by `n`, and has [`ENTRIES_MARK`] in it.
     pub text: MappedText,
+    /// What takes the place of each mark: [`ENTRY_SYMBOL`] and perhaps [`WIDE_SYMBOL`], followed by
+    /// `n`. They name nothing of the user's that `text` does not, so the slicer need not read them.
+    pub entries: Vec<String>,
     /// Where its attribute was written.
     pub attribute: Written,
     /// Where some of its tokens were written. They differ if a macro put them together.

@@ -45,8 +45,9 @@ struct Session {
     slicer: Slicer,
     package: Option<Package>,
     dependencies: HashMap<BTreeSet<String>, Rc<Built>>,
-    /// Files that an earlier kernel has told cargo of.
+    /// Files and variables that an earlier kernel has told cargo of.
     tracked: HashSet<PathBuf>,
+    tracked_variables: HashSet<String>,
     host_has_errors: Option<bool>,
 }
 
@@ -75,6 +76,7 @@ impl Session {
             package: None,
             dependencies: HashMap::new(),
             tracked: HashSet::new(),
+            tracked_variables: HashSet::new(),
             host_has_errors: None,
         })
     }
@@ -188,6 +190,7 @@ impl Session {
             .chain(slice.library.as_ref().map(|library| (LIBRARY_FILE, &library.1)))
             .collect();
         outcome.variables.push(line_info::VARIABLE.into());
+        outcome.variables.retain(|name| self.tracked_variables.insert(name.clone()));
         if let Some(start) = kernel.text.start().filter(|_| line_info::is_wanted()) {
             for ptx in outcome.instances.iter_mut().flat_map(|instance| &mut instance.ptx) {
                 *ptx = line_info::relocate(ptx, &texts, &start);

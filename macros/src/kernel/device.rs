@@ -8,7 +8,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
-use warpfit_compiler::{Aliasing, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, WIDE_SYMBOL};
+use warpfit_compiler::{
+    Aliasing, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, WIDE_SYMBOL,
+};
 
 /// What the compiler is given.
 pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
@@ -16,18 +18,21 @@ pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
     (function.attrs, function.vis) = (Vec::new(), syn::Visibility::Inherited);
     source.push_generated("#[inline(always)]");
     text::mapped(&function, &mut source);
-    let parameters = entry::parameters(kernel);
+    let (parameters, mut entries) = (entry::parameters(kernel), Vec::new());
     for (number, instance) in kernel.instances.iter().enumerate() {
         let (aliases, constants) =
             (instance.aliases(&function.sig.generics), entry::constants(kernel));
-        let entries = [
-            facts(kernel, number),
-            scalar_entry(kernel, &parameters, number),
-            wide_entry(kernel, &parameters, number),
-        ];
-        source.push_generated(&text::plain(
-            quote!(const _: () = { #aliases #constants #(#entries)* };),
-        ));
+        let no_block = kernel.options.block.is_none().then(|| {
+            quote!(
+                const __BLOCK: [usize; 3] = [0; 3];
+            )
+        });
+        let (facts, mark) = (facts(kernel, number), format_ident!("{ENTRIES_MARK}"));
+        let block = quote!(const _: () = { #aliases #constants #no_block #facts #mark };);
+        source.push_generated(&text::printed(block));
+        let scalar = scalar_entry(kernel, &parameters, number);
+        let wide = wide_entry(kernel, &parameters, number);
+        entries.push(text::printed(quote!(#scalar #wide)));
     }
     let segments = |path: &syn::Path| {
         path.leading_colon
@@ -39,6 +44,7 @@ pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
     warpfit_compiler::Kernel {
         name: function.sig.ident.unraw().to_string(),
         text: source,
+        entries,
         attribute: text::written(Span::call_site()),
         tokens: text::origins(&function),
         uses: kernel.options.uses.iter().map(segments).collect(),
@@ -96,8 +102,8 @@ pub(super) fn layout(parameter: &Parameter) -> TokenStream {
 }
 
 fn facts(kernel: &Kernel, number: usize) -> TokenStream {
-    let (name, private, count) =
-        (format_ident!("{FACTS_SYMBOL}{number}"), private(), 4 + 4 * kernel.parameters.len());
+    let (symbol, count) = (format!("{FACTS_SYMBOL}{number}"), 4 + 4 * kernel.parameters.len());
+    let (name, private) = (format_ident!("{symbol}"), private());
     let elements = wide_parameters(kernel).map(|(_, parameter)| parameter.data_type());
     let of_parameters = kernel.parameters.iter().enumerate().map(|(position, parameter)| {
         let (ty, layout, tile) = (parameter.data_type().cloned().unwrap_or(parse_quote!(())), layout(parameter), entry::tile(position));
@@ -106,7 +112,7 @@ fn facts(kernel: &Kernel, number: usize) -> TokenStream {
     });
     quote! {
         const __LANES: usize = #private::lanes(&[#(::core::mem::size_of::<#elements>()),*]);
-        #[unsafe(export_name = stringify!(#name))]
+        #[unsafe(export_name = #symbol)]
         static #name: [u64; #count] = [__BLOCK[0] as u64, __BLOCK[1] as u64, __BLOCK[2] as u64, __LANES as u64, #(#of_parameters),*];
     }
 }
@@ -127,15 +133,15 @@ fn wide_parameters(kernel: &Kernel) -> impl Iterator<Item = (usize, &Parameter)>
 }
 
 fn entry_function(
-    name: &str,
+    symbol: &str,
     kernel: &Kernel,
     parameters: &[EntryParameter],
     body: TokenStream,
 ) -> TokenStream {
-    let (name, private, axes) = (format_ident!("{name}"), private(), kernel.axes);
+    let (name, private, axes) = (format_ident!("{symbol}"), private(), kernel.axes);
     let parameters = parameters.iter().map(|EntryParameter { name, ty, .. }| quote!(#name: #ty));
     quote! {
-        #[unsafe(export_name = stringify!(#name))]
+        #[unsafe(export_name = #symbol)]
         unsafe extern "ptx-kernel" fn #name(__domain: #private::Domain, #(#parameters),*) {
             unsafe {
                 let mut __at = #private::Position::current::<#axes>(&__domain, __BLOCK);

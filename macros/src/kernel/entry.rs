@@ -82,16 +82,16 @@ fn is_numbers(kernel: &Kernel, ty: &Type) -> bool {
     }
 }
 
-/// The constants that [`call`] and the descriptions of the kernel use.
+/// The constants for a declared block and tiles, which [`call`] and the descriptions use.
 pub(super) fn constants(kernel: &Kernel) -> TokenStream {
-    let block = kernel.options.block.as_ref().map_or(quote!([0; 3]), |block| block.padded());
+    let block = kernel.options.block.iter().map(|block| block.padded());
     let tiles = kernel.parameters.iter().enumerate().filter_map(|(position, parameter)| {
         let Part::Whole { tile: Some(sizes), .. } = parameter.part()? else { return None };
         let (name, sizes) = (tile(position), sizes.padded());
         Some(quote!(const #name: [usize; 3] = #sizes;))
     });
     quote! {
-        const __BLOCK: [usize; 3] = #block;
+        #(const __BLOCK: [usize; 3] = #block;)*
         #(#tiles)*
     }
 }

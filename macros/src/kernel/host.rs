@@ -299,16 +299,20 @@ fn agreement(
     let facts = compiled.map(|compiled| Facts(&compiled.facts));
     let (aliases, constants) =
         (instance.aliases(&kernel.function.sig.generics), entry::constants(kernel));
+    let mut seen = std::collections::HashSet::new();
     let layouts = kernel.parameters.iter().enumerate().filter_map(|(position, parameter)| {
         let (ty, layout) = (parameter.data_type()?, device::layout(parameter));
+        if !seen.insert(layout.to_string()) {
+            return None;
+        }
         let Some(device::ParameterFacts { size, align, layout: expected, .. }) = facts.as_ref().map(|facts| facts.parameter(position)) else {
             return Some(quote!(let _: u64 = #layout;));
         };
         let message = format!(
             "`{}` is laid out differently on the GPU, where its size is {size} and its alignment {align}\nhelp: give it the same fields, discriminants, `cfg`s and crate features on both",
-            text::plain(ty).replace(' ', "")
+            text::plain(ty).replace(' ', "").replace('{', "{{").replace('}', "}}")
         );
-        let fail = quote_spanned!(ty.span()=> ::core::panic!("{}", #message));
+        let fail = quote_spanned!(ty.span()=> ::core::panic!(#message));
         Some(quote!(if #layout != #expected { #fail }))
     });
     let block = kernel.options.block.as_ref().zip(facts.as_ref()).map(|(declared, facts)| {

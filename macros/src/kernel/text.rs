@@ -24,6 +24,11 @@ pub(super) fn plain(tokens: impl ToTokens) -> String {
     text.trim_end().to_owned()
 }
 
+/// As [`plain`], but on any number of lines. rustc prints many tokens sooner than this crate can.
+pub(super) fn printed(tokens: TokenStream) -> String {
+    Some(tokens.to_string()).filter(|text| !text.contains('$')).unwrap_or_else(|| plain(tokens))
+}
+
 /// The function, with each token on the line and column that it was written on.
 pub(super) fn mapped(function: &ItemFn, out: &mut MappedText) {
     let mut pieces = pieces(function.to_token_stream());

@@ -8,6 +8,7 @@ use super::mentions::derive_path;
 use super::reach::Needs;
 use super::source::Source;
 use super::syntax::Import;
+use crate::ENTRIES_MARK;
 use crate::text::MappedText;
 use std::ops::Range;
 
@@ -54,6 +55,7 @@ pub(super) fn emit(
     needs: &Needs,
     krate: usize,
     kernel: (&Source, ScopeId),
+    entries: &[String],
 ) -> MappedText {
     let krate = &index.crates[krate];
     let mut emitter = Emitter {
@@ -61,6 +63,7 @@ pub(super) fn emit(
         needs,
         cfg: &krate.cfg,
         kernel,
+        entries: entries.iter(),
         out: MappedText::default(),
         dropped_derive: false,
     };
@@ -75,6 +78,7 @@ struct Emitter<'a> {
     needs: &'a Needs,
     cfg: &'a Cfg,
     kernel: (&'a Source, ScopeId),
+    entries: std::slice::Iter<'a, String>,
     out: MappedText,
     /// Whether unknown attributes in the current item are that derive's helpers.
     dropped_derive: bool,
@@ -189,6 +193,7 @@ impl Emitter<'_> {
                     source.after(at + 1),
                 ));
             }
+            ENTRIES_MARK => return Some((self.entries.next()?.clone(), at + 1)),
             "cfg" if is_call => self.cfg.holds(Side::Device, source, input()?).to_string(),
             "line" if is_call => format!("{}u32", source.place(at)?.line),
             "file" if is_call => format!("{:?}", source.place(at)?.file),

@@ -114,7 +114,8 @@ impl Slicer {
                 kernel.name
             )));
         }
-        let emit = |krate| emit::emit(&self.index, &needs, krate, (&source, scopes[0]));
+        let emit =
+            |krate| emit::emit(&self.index, &needs, krate, (&source, scopes[0]), &kernel.entries);
         let library =
             self.index.crates.get(1).filter(|library| needs.scopes.contains(&library.root));
         let (main, library) = (emit(0), library.map(|library| (library.name.clone(), emit(1))));
