@@ -93,3 +93,21 @@ fn a_release_and_an_acquire_pass_data_between_blocks() {
     relay(&gpu, &mut gpu.zeros(2).unwrap(), &mut values).unwrap();
     assert_eq!(values.to_vec().unwrap(), Vec::from_iter((0..500).map(|at| 1 + at * (at + 1) / 2)));
 }
+
+#[gpu_kernel]
+fn count_or_discard(x: &mut u32, counts: &[AtomicU32]) {
+    let own: [_; 8] = std::array::from_fn(|at| AtomicU32::new(at as u32));
+    let place = counts.get(*x as usize).unwrap_or(&own[*x as usize % 8]);
+    place.fetch_add(10, SeqCst);
+    let _ = own[*x as usize / 2 % 8].compare_exchange(3, 100, Acquire, Relaxed);
+    *x = own.iter().map(|own| own.load(Relaxed)).sum();
+}
+
+#[test]
+fn an_atomic_may_be_a_threads_own_variable() {
+    let gpu = device();
+    let (mut x, mut counts) = (gpu.upload(&[0, 1, 1, 2, 6]).unwrap(), gpu.zeros(2).unwrap());
+    count_or_discard(&gpu, &mut x, &mut counts).unwrap();
+    assert_eq!(x.to_vec().unwrap(), [28, 28, 28, 38, 135]);
+    assert_eq!(counts.to_vec().unwrap(), [10, 20]);
+}

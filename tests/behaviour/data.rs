@@ -204,6 +204,9 @@ fn a_cast_checks_length_and_alignment() {
     assert!(
         numbers.view().cast::<u64>().is_err() && numbers.slice(1..).unwrap().cast::<u64>().is_err()
     );
+    assert_eq!(numbers.view().window(0, 4).unwrap().cast::<[u32; 4]>().unwrap().len(), 1);
+    let endless = numbers.slice(..0).unwrap().shaped((usize::MAX, 0)).unwrap();
+    assert!(matches!(endless.cast::<u8>(), Err(warpfit::Error::BadView { .. })));
 }
 
 fn leading_zeros(x: u32) -> u32 {

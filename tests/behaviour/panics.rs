@@ -134,3 +134,24 @@ fn overflow_follows_the_build_profile_on_both_devices() {
         assert_eq!(launched.and_then(|()| x.to_vec()).unwrap(), [0; 3]);
     }
 }
+
+#[test]
+fn a_barrier_in_a_destructor_does_not_hide_a_panic() {
+    struct SyncAtEnd<'a>(ThreadBlock<'a>);
+
+    impl Drop for SyncAtEnd<'_> {
+        fn drop(&mut self) {
+            self.0.sync();
+        }
+    }
+
+    #[gpu_kernel(block = 64, domain = 64)]
+    fn fail_while_guarded(block: ThreadBlock) {
+        let _guard = SyncAtEnd(block);
+        block.sync();
+        assert!(block.rank() != 40, "not this one");
+    }
+
+    let gpu = device();
+    assert_eq!(panic_of(&gpu, fail_while_guarded(&gpu)).message, "not this one");
+}

@@ -101,6 +101,10 @@ impl Explainer<'_> {
                 format!("`{}` is recursive, and could overflow a GPU thread's small stack", readable(&symbol)),
                 "write it as a loop, with an array for the stack if it needs one".into(),
             ),
+            Fault::MayRecur(symbol) => (
+                format!("`{}` may call itself through `dyn` or a function pointer, and could overflow a GPU thread's small stack", readable(&symbol)),
+                "such a call counts as reaching every function with parameters of the same sizes; use an enum and `match`, or generics".into(),
+            ),
             Fault::MutableStatic(symbol) => (
                 format!("`{}` is a static that can change, and the GPU would have a copy of its own", readable(&symbol)),
                 "pass a buffer as `&[AtomicU32]` or `Scatter<T>`".into(),

@@ -107,7 +107,8 @@ impl<T> Buffer<T> {
     }
 }
 
-impl<T> sealed::Sealed<T> for Buffer<T> {}
+impl<T> sealed::Readable<T, 1> for Buffer<T> {}
+impl<T> sealed::Writable<T, 1> for Buffer<T> {}
 
 #[diagnostic::do_not_recommend]
 impl<T> AsView<T> for Buffer<T> {

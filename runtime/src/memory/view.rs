@@ -115,9 +115,15 @@ impl RawView<'_> {
     }
 
     fn cast<T, U>(self) -> Result<Self> {
-        let (bytes, name) = (self.shape.extent[0] * size_of::<T>(), std::any::type_name::<U>());
-        let ([_, height, depth], pitch) =
-            (self.shape.extent, self.shape.pitch.map(|pitch| pitch * size_of::<T>()));
+        let ([width, height, depth], name) = (self.shape.extent, std::any::type_name::<U>());
+        // Only an empty view can be that wide.
+        let too_wide = || bad_view(format!("a row of {} elements is too wide", Count(width)));
+        let bytes = width.checked_mul(size_of::<T>()).ok_or_else(too_wide)?;
+        // A lone row or plane is no distance from the next.
+        let row = if height > 1 { self.shape.pitch[0] * size_of::<T>() } else { bytes };
+        let plane =
+            if depth > 1 { self.shape.pitch[1] * size_of::<T>() } else { row.wrapping_mul(height) };
+        let pitch = [row, plane];
         let is_ragged = |bytes: &usize| bytes.checked_rem(size_of::<U>()) != Some(0);
         if let Some(bytes) = [bytes, pitch[0], pitch[1]].into_iter().find(is_ragged) {
             Err(bad_view(format!("{} bytes are not a whole number of `{name}`", Count(bytes))))
@@ -141,8 +147,10 @@ fn bad_view(reason: String) -> Error {
 }
 
 pub(crate) mod sealed {
-    /// It takes `T`, or another crate could implement `AsView` for a type of its own.
-    pub trait Sealed<T> {}
+    /// It takes all of `AsView`'s parameters, or another crate could implement that for new ones.
+    pub trait Readable<T, const D: usize> {}
+
+    pub trait Writable<T, const D: usize> {}
 }
 
 /// Device memory that a kernel can read: a [`Buffer`](crate::Buffer), or a view of `D` dimensions.
@@ -151,7 +159,7 @@ pub(crate) mod sealed {
     label = "not a {D}-D buffer or view of `{T}`",
     note = "`gpu.upload(&data)?` makes a `Buffer<{T}>`, which is 1-D; `buffer.shaped((width, height))?` is 2-D"
 )]
-pub trait AsView<T, const D: usize = 1>: sealed::Sealed<T> {
+pub trait AsView<T, const D: usize = 1>: sealed::Readable<T, D> {
     /// The whole of it.
     fn view(&self) -> View<'_, T, D>;
 }
@@ -162,7 +170,7 @@ pub trait AsView<T, const D: usize = 1>: sealed::Sealed<T> {
     label = "not a {D}-D buffer or mutable view of `{T}`",
     note = "`gpu.zeros(len)?` makes a `Buffer<{T}>`, which is 1-D; `slice_mut` and `shaped_mut` give mutable views"
 )]
-pub trait AsViewMut<T, const D: usize = 1>: AsView<T, D> {
+pub trait AsViewMut<T, const D: usize = 1>: AsView<T, D> + sealed::Writable<T, D> {
     /// The whole of it, for writing.
     fn view_mut(&mut self) -> ViewMut<'_, T, D>;
 }
@@ -246,7 +254,7 @@ macro_rules! both_views {
             }
         }
 
-        impl<T, const D: usize> sealed::Sealed<T> for $view<'_, T, D> {}
+        impl<T, const D: usize> sealed::Readable<T, D> for $view<'_, T, D> {}
 
         #[diagnostic::do_not_recommend]
         impl<T, const D: usize> AsView<T, D> for $view<'_, T, D> {
@@ -272,6 +280,8 @@ impl<T: DeviceCopy> ViewMut<'_, T> {
     }
 }
 
+impl<T, const D: usize> sealed::Writable<T, D> for ViewMut<'_, T, D> {}
+
 #[diagnostic::do_not_recommend]
 impl<T, const D: usize> AsViewMut<T, D> for ViewMut<'_, T, D> {
     fn view_mut(&mut self) -> ViewMut<'_, T, D> {
@@ -288,12 +298,10 @@ impl<T, const D: usize> Clone for View<'_, T, D> {
 }
 
 // So that `&buffer` works where `buffer` is itself a reference.
-impl<T, V: sealed::Sealed<T> + ?Sized> sealed::Sealed<T> for &V {}
-impl<T, V: sealed::Sealed<T> + ?Sized> sealed::Sealed<T> for &mut V {}
-impl<T, V: sealed::Sealed<T> + ?Sized> sealed::Sealed<T> for Arc<V> {}
-
 macro_rules! through_pointers {
     ($($pointer:ty),*) => {$(
+        impl<T, const D: usize, V: AsView<T, D> + ?Sized> sealed::Readable<T, D> for $pointer {}
+
         #[diagnostic::do_not_recommend]
         impl<T, const D: usize, V: AsView<T, D> + ?Sized> AsView<T, D> for $pointer {
             fn view(&self) -> View<'_, T, D> {
@@ -303,6 +311,8 @@ macro_rules! through_pointers {
     )*};
 }
 through_pointers!(&V, &mut V, Arc<V>);
+
+impl<T, const D: usize, V: AsViewMut<T, D> + ?Sized> sealed::Writable<T, D> for &mut V {}
 
 #[diagnostic::do_not_recommend]
 impl<T, const D: usize, V: AsViewMut<T, D> + ?Sized> AsViewMut<T, D> for &mut V {

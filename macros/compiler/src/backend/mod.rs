@@ -3,6 +3,7 @@
 //! LLVM ends the process when it cannot go on, so each job runs in a copy of this one.
 
 mod llvm;
+mod local_atomics;
 mod passes;
 mod validate;
 
@@ -43,6 +44,8 @@ pub(crate) struct Problem {
 pub(crate) enum Fault {
     Undefined(String),
     Recursive(String),
+    /// Only if a call through a pointer reaches every function that fits it.
+    MayRecur(String),
     MutableStatic(String),
     SharedBytes(u64),
     Llvm(String),
@@ -121,11 +124,18 @@ pub(crate) fn compile(
         if options.parameters.contains(&Aliasing::Whole) {
             passes::finish_writes_before_panics(&module);
         }
-        (0..options.entry_names.len()).map(|number| instance(&module, number, options)).collect()
+        (0..options.entry_names.len())
+            .map(|number| instance(context, &module, number, options))
+            .collect()
     })
 }
 
-fn instance(linked: &Module, number: usize, options: &Options) -> Result<Instance, Problem> {
+fn instance(
+    context: Context,
+    linked: &Module,
+    number: usize,
+    options: &Options,
+) -> Result<Instance, Problem> {
     let symbol = |start| format!("{start}{number}");
     let facts = linked
         .global(&symbol(FACTS_SYMBOL))
@@ -142,7 +152,10 @@ fn instance(linked: &Module, number: usize, options: &Options) -> Result<Instanc
     let problem = |fault| {
         let chain = match (&fault, linked.function(&entries[0].0)) {
             (
-                Fault::Undefined(target) | Fault::Recursive(target) | Fault::MutableStatic(target),
+                Fault::Undefined(target)
+                | Fault::Recursive(target)
+                | Fault::MayRecur(target)
+                | Fault::MutableStatic(target),
                 Some(entry),
             ) => validate::chain(entry, target),
             _ => Vec::new(),
@@ -166,6 +179,7 @@ fn instance(linked: &Module, number: usize, options: &Options) -> Result<Instanc
         validate::mutable_static(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
         passes::simplify(&mut module)?;
         module.run_passes(c"default<O3>", Some(machine))?;
+        local_atomics::guard(context, &mut module)?;
         if let Some(file) = crate::cache::dump_path(name, "ll") {
             module.print_to(&file);
         }
@@ -293,7 +307,8 @@ fn record(answer: &Answer) -> Vec<u8> {
         Fault::Recursive(symbol) => out.number(2).text(symbol),
         Fault::MutableStatic(symbol) => out.number(3).text(symbol),
         Fault::SharedBytes(bytes) => out.number(4).number(*bytes),
-        Fault::Llvm(said) => out.number(5).text(said),
+        Fault::MayRecur(symbol) => out.number(5).text(symbol),
+        Fault::Llvm(said) => out.number(6).text(said),
     };
     out.list(chain, |out, call| {
         out.text(&call.caller)
@@ -313,6 +328,7 @@ fn read_record(record: &[u8]) -> Option<Answer> {
         2 => Fault::Recursive(fields.text()?),
         3 => Fault::MutableStatic(fields.text()?),
         4 => Fault::SharedBytes(fields.number()?),
+        5 => Fault::MayRecur(fields.text()?),
         _ => Fault::Llvm(fields.text()?),
     };
     let chain = fields.list(|fields| {

@@ -29,7 +29,7 @@ pub(super) fn fault(module: &Module) -> Option<Fault> {
         .min_by_key(|value| value.name().contains("__rust_dealloc"))
         .map(|value| Fault::Undefined(value.name()));
     undefined
-        .or_else(|| recursive_function(module).map(|function| Fault::Recursive(function.name())))
+        .or_else(|| recursion(module))
         .or((shared_bytes > STATIC_SHARED).then_some(Fault::SharedBytes(shared_bytes)))
 }
 
@@ -45,12 +45,13 @@ pub(super) fn mutable_static(module: &Module) -> Option<Fault> {
     module.globals().find(is_users).map(|global| Fault::MutableStatic(global.name()))
 }
 
-/// A call through a pointer is taken to reach every function of its type whose address is taken.
-fn recursive_function<'m>(module: &'m Module) -> Option<Value<'m>> {
+/// A call through a pointer is taken to reach every function that fits it and whose address is taken.
+/// Where that makes a cycle, `ptxas` sees one too, and leaves those functions out of the stack's size.
+fn recursion<'m>(module: &'m Module) -> Option<Fault> {
     let has_address_taken =
         |function: &Value| function.users().any(|user| user.callee() != Some(*function));
     let pointed_at: Vec<_> = module.functions().filter(has_address_taken).collect();
-    let callees = |function: Value<'m>| -> Vec<_> {
+    let callees = |function: Value<'m>, pointed_at: &[Value<'m>]| -> Vec<_> {
         function
             .instructions()
             .flat_map(|call| match call.callee().map(|callee| (callee, callee.kind())) {
@@ -59,12 +60,15 @@ fn recursive_function<'m>(module: &'m Module) -> Option<Value<'m>> {
                 Some(_) => pointed_at
                     .iter()
                     .copied()
-                    .filter(|&function| call.could_call(function))
+                    .filter(|&function| module.could_call(call, function))
                     .collect(),
             })
             .collect()
     };
-    node_in_cycle(module.functions(), callees)
+    let in_cycle = |pointed_at| {
+        node_in_cycle(module.functions(), |function| callees(function, pointed_at)).map(Value::name)
+    };
+    in_cycle(&[]).map(Fault::Recursive).or_else(|| in_cycle(&pointed_at).map(Fault::MayRecur))
 }
 
 /// Whether an entry has a loop, or calls anything but a panic's report.

@@ -89,7 +89,8 @@ pub(super) unsafe fn start(
 ) -> Fiber {
     let (on_cpu, bytes) = (launch.kernel.on_cpu, std::ptr::from_ref(launch.bytes_after_domain()));
     Coroutine::with_stack(stack, move |yielder, _| {
-        let handle = Handle { yielder, lane: at.rank() as usize % 32, memory };
+        let (lane, began_unwinding) = (at.rank() as usize % 32, std::thread::panicking());
+        let handle = Handle { yielder, lane, memory, began_unwinding };
         let mut work = Work { at: Position { peers: Peers(Some(&handle)), ..at }, items: 1 };
         // SAFETY: by this function's contract.
         unsafe { on_cpu(Arguments::new(&*bytes), &mut work) }
@@ -100,19 +101,29 @@ struct Handle<'a> {
     yielder: &'a Yielder<Answer, Wait>,
     lane: usize,
     memory: BlockMemory,
+    /// Whether the launch was made by a destructor, during a panic of the host's.
+    began_unwinding: bool,
+}
+
+impl Handle<'_> {
+    /// A thread that is unwinding meets no other: it could not be stopped inside a destructor.
+    fn meet(&self, wait: Wait) -> Answer {
+        let is_unwinding = std::thread::panicking() && !self.began_unwinding;
+        if is_unwinding { Answer::Nothing } else { self.yielder.suspend(wait) }
+    }
 }
 
 // SAFETY: `start`'s caller promises the memory.
 unsafe impl Scheduler for Handle<'_> {
     fn barrier(&self, vote: bool, at: Site) -> u32 {
-        match self.yielder.suspend(Wait::Barrier { vote, at }) {
+        match self.meet(Wait::Barrier { vote, at }) {
             Answer::Votes(votes) => votes,
             _ => 0,
         }
     }
 
     fn exchange(&self, call: WarpCall, word: u32, at: Site) -> (usize, Lanes) {
-        match self.yielder.suspend(Wait::Warp { call, word, at }) {
+        match self.meet(Wait::Warp { call, word, at }) {
             // SAFETY: see `Answer::Lanes`.
             Answer::Lanes(lanes) => (self.lane, unsafe { *lanes }),
             _ => (self.lane, [None; 32]),

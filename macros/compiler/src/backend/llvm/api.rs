@@ -95,6 +95,9 @@ api! {
     LLVMGetTypeKind(Ref) -> c_int;
     LLVMGetPointerAddressSpace(Ref) -> c_uint;
     LLVMFunctionType(Ref, *const Ref, c_uint, c_int) -> Ref;
+    LLVMGetReturnType(Ref) -> Ref;
+    LLVMCountParamTypes(Ref) -> c_uint;
+    LLVMGetParamTypes(Ref, *mut Ref);
     LLVMGlobalGetValueType(Ref) -> Ref;
     LLVMIsDeclaration(Ref) -> c_int;
     LLVMGetLinkage(Ref) -> c_int;
@@ -150,4 +153,7 @@ api! {
     LLVMGetParam(Ref, c_uint) -> Ref;
     LLVMBuildRet(Ref, Ref) -> Ref;
     LLVMBuildRetVoid(Ref) -> Ref;
+    LLVMInstructionEraseFromParent(Ref);
+    LLVMPrintValueToString(Ref) -> Text;
+    LLVMPrintTypeToString(Ref) -> Text;
 }

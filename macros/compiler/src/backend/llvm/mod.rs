@@ -1,7 +1,7 @@
 //! LLVM's modules and values. Every call into LLVM is made here.
 //!
 //! This runs in a process that ends with the job, so nothing is freed. Values are deleted only by
-//! passes and linking, which take the module exclusively, so a [`Value`] never dangles. Each
+//! methods that take the module exclusively, so a [`Value`] never dangles. Each
 //! method that needs one kind of value checks for it.
 
 #![allow(unused_unsafe)] // One call's result is often another's argument.
@@ -260,6 +260,34 @@ impl Module {
         instruction.replace_with(instruction.build_before(build));
     }
 
+    /// Replaces each instruction that `name_for` gives a name by a call of that function.
+    pub(super) fn turn_into_calls(&mut self, mut name_for: impl FnMut(Value) -> Option<String>) {
+        for instruction in Vec::from_iter(self.functions().flat_map(Value::instructions)) {
+            if let Some(name) = name_for(instruction) {
+                self.replace_by_call(instruction, &name);
+                assert!(instruction.users().next().is_none(), "`{name}` has another type");
+                call!(LLVMInstructionEraseFromParent(instruction.raw()));
+            }
+        }
+    }
+
+    /// Whether a call through a pointer could reach `function`, as far as `ptxas` can tell. It
+    /// knows only how large the result and the parameters are.
+    pub(super) fn could_call(&self, call: Value, function: Value) -> bool {
+        let sizes = |signature: Ref| {
+            let mut types = vec![null_mut(); call!(LLVMCountParamTypes(signature)) as usize];
+            call!(LLVMGetParamTypes(signature, types.as_mut_ptr()));
+            types.push(call!(LLVMGetReturnType(signature)));
+            let size = |ty| call!(LLVMABISizeOfType(call!(LLVMGetModuleDataLayout(self.0)), ty));
+            let is_void = |ty| call!(LLVMGetTypeKind(ty)) == value::VOID;
+            Vec::from_iter(
+                types.into_iter().map(|ty| if is_void(ty) { 0 } else { size(ty).max(4) }),
+            )
+        };
+        call.callee().is_some()
+            && sizes(call!(LLVMGetCalledFunctionType(call.raw()))) == sizes(function.value_type())
+    }
+
     /// Has a new variable in shared memory stand for `global`.
     pub(super) fn move_to_shared(&self, global: Value) {
         let contents = global.value_type();
@@ -309,6 +337,12 @@ fn copied(start: *const u8, len: usize) -> Vec<u8> {
     if len == 0 { Vec::new() } else { unsafe { std::slice::from_raw_parts(start, len) }.to_vec() }
 }
 
+/// A copy of a C string that LLVM has just returned.
+fn copied_text(text: *const c_char) -> String {
+    // SAFETY: by this function's description.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
+}
+
 fn c_string(text: &str) -> CString {
     CString::new(text).unwrap_or_default()
 }
@@ -317,7 +351,6 @@ fn checked(failed: i32, message: *const c_char) -> Result<(), String> {
     match (failed, message.is_null()) {
         (0, _) => Ok(()),
         (_, true) => Err("the bitcode cannot be read or linked".into()),
-        // SAFETY: LLVM's messages are C strings.
-        (_, false) => Err(unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned()),
+        (_, false) => Err(copied_text(message)),
     }
 }

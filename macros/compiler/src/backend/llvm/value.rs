@@ -1,10 +1,11 @@
 //! Functions, variables, constants and instructions. The numbers are those of `llvm-c/Core.h`.
 
 use super::api::{self, Ref};
-use super::{Module, call, copied, linked_list};
+use super::{Module, call, copied, copied_text, linked_list};
 use std::marker::PhantomData;
 
 pub(super) const SHARED_SPACE: u32 = 3;
+pub(super) const VOID: i32 = 0;
 /// The attribute index that means the function itself. Parameters count from 1.
 const FUNCTION: u32 = u32::MAX;
 
@@ -27,7 +28,7 @@ macro_rules! numbered {
 }
 numbered! {
     Kind { Function = 5, Variable = 8, Expression = 10, Array = 11, Struct = 12, DataArray = 16, InlineAsm = 23, Instruction = 24 }
-    Opcode { FRem = 19, Load = 27, Store = 28, Call = 45, AtomicRmw = 57 }
+    Opcode { FRem = 19, Alloca = 26, Load = 27, Store = 28, Call = 45, CompareExchange = 56, AtomicRmw = 57 }
     Linkage { External = 0, OnDemand = 3, Internal = 8 }
     Ordering { Relaxed = 2, Acquire = 4, Release = 5, AcqRel = 6, SeqCst = 7 }
 }
@@ -68,7 +69,7 @@ impl<'m> Value<'m> {
     }
 
     pub(super) fn is_void(self) -> bool {
-        self.type_kind() == 0
+        self.type_kind() == VOID
     }
 
     /// The instruction that `build` puts ahead of this one.
@@ -99,6 +100,15 @@ impl<'m> Value<'m> {
 
     pub(crate) fn set_name(self, name: &str) {
         call!(LLVMSetValueName2(self.0, name.as_ptr(), name.len()));
+    }
+
+    /// As IR is written.
+    pub(crate) fn text(self) -> String {
+        copied_text(call!(LLVMPrintValueToString(self.0)))
+    }
+
+    pub(crate) fn type_text(self) -> String {
+        copied_text(call!(LLVMPrintTypeToString(call!(LLVMTypeOf(self.0)))))
     }
 
     pub(crate) fn is_f32(self) -> bool {
@@ -302,11 +312,6 @@ impl<'m> Value<'m> {
     /// What it calls, if it is a call.
     pub(crate) fn callee(self) -> Option<Self> {
         (self.opcode() == Some(Opcode::Call)).then(|| Self::new(call!(LLVMGetCalledValue(self.0))))
-    }
-
-    /// Whether it is a call that `function`'s signature fits.
-    pub(crate) fn could_call(self, function: Value) -> bool {
-        self.callee().is_some() && call!(LLVMGetCalledFunctionType(self.0)) == function.value_type()
     }
 
     pub(crate) fn is_asm_with_effects(self) -> bool {
