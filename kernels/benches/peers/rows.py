@@ -13,7 +13,7 @@ import torch
 import triton
 import triton.language as tl
 
-RUNS = 15
+RUNS, MOST_RUNS, LEAST_SECONDS = 15, 501, 0.02
 # Triton gets the best of these: the elements that a program takes at least, and a thread.
 TILINGS = [(1024, 8), (2048, 16), (4096, 32)]
 
@@ -34,15 +34,22 @@ def softmax(x: tl.tensor, out: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexp
     tl.store(out + places, powers / tl.sum(powers, axis=1)[:, None])
 
 
-def seconds(work: Callable[[], object]) -> float:
-    """The median of the device's times, after two runs to warm up."""
-    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(RUNS + 2)]
+def times(work: Callable[[], object], runs: int) -> list[float]:
+    # Blocking, as Warpfit's events are.
+    event = partial(torch.cuda.Event, enable_timing=True, blocking=True)
+    events = [(event(), event()) for _ in range(runs)]
     for start, end in events:
         start.record()
         work()
         end.record()
     torch.cuda.synchronize()
-    return statistics.median(float(start.elapsed_time(end)) for start, end in events[2:]) / 1e3
+    return [float(start.elapsed_time(end)) / 1e3 for start, end in events]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """The median of the device's times, after two runs to warm up."""
+    runs = int(LEAST_SECONDS / times(work, 2)[1])
+    return statistics.median(times(work, min(max(runs, RUNS), MOST_RUNS) | 1))
 
 
 def measure(shape: str) -> None:

@@ -107,7 +107,7 @@ pub(crate) fn run(bench: &mut Bench) -> Outcome {
                     pairs.len() as u64,
                 ],
             )
-        }?;
+        }?()?;
         let unit = |value: f64| {
             f64::from_bits(value.to_bits() & 0x7ff << 52).max(f64::MIN_POSITIVE) * f64::EPSILON
         };

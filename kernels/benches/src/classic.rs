@@ -176,9 +176,9 @@ fn compare(bench: &mut Bench, name: &str, size: usize, lens: &[usize], work: Wor
         .map(|buffer| bench.address(buffer))
         .collect::<Outcome<Vec<_>>>()?;
     arguments.push(size as u64);
-    let our_time = bench.time(|| Ok(work(&bench.gpu, &inputs, &mut ours)?))?;
     // SAFETY: the buffers have the lengths that go with the size.
-    let their_time = bench.time(|| unsafe { bench.peer(name, &arguments) })?;
+    let peer = unsafe { bench.peer(name, &arguments) }?;
+    let [our_time, their_time] = bench.race(|| work(&bench.gpu, &inputs, &mut ours), peer)?;
     bench.check_close(name, &ours, &theirs, if name == "n_body" { 0.02 } else { 1e-4 })?;
     bench.row(&[
         &name,

@@ -4,11 +4,20 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use warpfit::cudarc::driver::DevicePtr;
 use warpfit::prelude::*;
-use warpfit::{AsView, Pod};
+use warpfit::{AsView, Event, Pod};
 
 pub(crate) type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
+/// Short work takes more runs, since the host's pace shows in its time.
 const RUNS: usize = 15;
+const MOST_RUNS: usize = 501;
+const LEAST_SECONDS: f64 = 0.02;
+
+/// The sizes at which algorithms are measured.
+pub(crate) const LENS: [usize; 4] = [1 << 10, 1 << 16, 1 << 22, 1 << 28];
+
+/// Our seconds, and the peer's.
+pub(crate) type Times = Outcome<[f64; 2]>;
 
 pub(crate) struct Bench {
     pub gpu: Device,
@@ -16,34 +25,47 @@ pub(crate) struct Bench {
     pub out: PathBuf,
     library: libloading::Library,
     report: String,
+    /// For the chart.
+    speeds: Vec<(String, f64)>,
 }
 
 impl Bench {
     pub(crate) fn new(peers: PathBuf, out: PathBuf) -> Outcome<Self> {
         // SAFETY: it is the library that `peers/Makefile` builds.
         let library = unsafe { libloading::Library::new(peers.join("libpeers.so")) }?;
-        let mut bench = Self { gpu: Device::cuda(0)?, peers, out, library, report: String::new() };
+        let mut bench = Self {
+            gpu: Device::cuda(0)?,
+            peers,
+            out,
+            library,
+            report: String::new(),
+            speeds: Vec::new(),
+        };
         bench.note(format!("Measured on {}.", bench.gpu));
         Ok(bench)
     }
 
-    /// Calls a function of the peers' library, on the default stream.
+    /// Something that calls a function of the peers' library, on the default stream.
     ///
     /// # Safety
     ///
     /// The arguments are what it takes, and the memory that they name outlives its work.
-    pub(crate) unsafe fn peer(&self, name: &str, arguments: &[u64]) -> Outcome {
-        let stream = self.gpu.cuda_stream()?.cu_stream();
-        // SAFETY: every peer has this signature. The rest is this function's contract.
-        match unsafe {
-            self.library.get::<unsafe extern "C" fn(*mut (), *const u64) -> i32>(name)?(
-                stream.cast(),
-                arguments.as_ptr(),
-            )
-        } {
+    pub(crate) unsafe fn peer(
+        &self,
+        name: &str,
+        arguments: &[u64],
+    ) -> Outcome<impl Fn() -> Outcome + use<'_>> {
+        let (stream, name, arguments) =
+            (self.gpu.cuda_stream()?.cu_stream(), name.to_owned(), arguments.to_vec());
+        // SAFETY: every peer has this signature.
+        let function = unsafe {
+            self.library.get::<unsafe extern "C" fn(*mut (), *const u64) -> i32>(&*name)
+        }?;
+        // SAFETY: by this function's contract.
+        Ok(move || match unsafe { function(stream.cast(), arguments.as_ptr()) } {
             0 => Ok(()),
             code => Err(format!("the peer `{name}` failed with code {code}").into()),
-        }
+        })
     }
 
     /// Where a view lies, for a peer that runs on the default stream.
@@ -52,16 +74,40 @@ impl Bench {
         Ok(self.gpu.export(view)?.device_ptr(&stream).0)
     }
 
-    /// The device's time for `work` in seconds: the median of 15 runs, after two to warm up.
+    /// The device's time for `work` in seconds.
     pub(crate) fn time(&self, mut work: impl FnMut() -> Outcome) -> Outcome<f64> {
-        let mut events = Vec::new();
-        for _ in 0..RUNS + 2 {
-            let start = self.gpu.event()?;
-            work()?;
-            events.push((start, self.gpu.event()?));
-        }
-        let times = events[2..].iter().map(|(start, end)| Ok(end.since(start)?.as_secs_f64()));
-        Ok(median(times.collect::<Outcome<_>>()?))
+        self.in_turn(|_| self.between_events(&mut work)).map(|[time]| time)
+    }
+
+    pub(crate) fn race(
+        &self,
+        mut ours: impl FnMut() -> warpfit::Result<()>,
+        theirs: impl Fn() -> Outcome,
+    ) -> Times {
+        self.in_turn(|side| self.between_events(|| if side == 0 { Ok(ours()?) } else { theirs() }))
+    }
+
+    /// The median seconds of each side, after two runs to warm up. The sides take turns.
+    pub(crate) fn in_turn<const SIDES: usize>(
+        &self,
+        mut run: impl FnMut(usize) -> Outcome<[Event; 2]>,
+    ) -> Outcome<[f64; SIDES]> {
+        let mut measure = |runs: usize| -> Outcome<Vec<f64>> {
+            let events = (0..runs * SIDES).map(|turn| run(turn % SIDES));
+            let events = events.collect::<Outcome<Vec<_>>>()?;
+            events.iter().map(|[start, end]| Ok(end.since(start)?.as_secs_f64())).collect()
+        };
+        let runs = (LEAST_SECONDS / measure(2)?[SIDES]) as usize;
+        let times = measure(runs.clamp(RUNS, MOST_RUNS) | 1)?;
+        Ok(std::array::from_fn(|side| {
+            median(times[side..].iter().step_by(SIDES).copied().collect())
+        }))
+    }
+
+    pub(crate) fn between_events(&self, work: impl FnOnce() -> Outcome) -> Outcome<[Event; 2]> {
+        let start = self.gpu.event()?;
+        work()?;
+        Ok([start, self.gpu.event()?])
     }
 
     /// Floats between -1 and 1.
@@ -103,12 +149,34 @@ impl Bench {
         ));
     }
 
+    pub(crate) fn table_of_algorithms(&mut self, title: &str) {
+        let sizes = ["2^10", "2^16", "2^22", "2^28", "Warpfit at 2^28", "Peer at 2^28"];
+        self.table(title, &[&["Algorithm", "Peer"], &sizes[..]].concat());
+    }
+
+    /// A row of that table, from both sides' times at each size. `rate` words one at the largest.
+    pub(crate) fn algorithm(
+        &mut self,
+        name: &str,
+        peer: &str,
+        times: &[[f64; 2]],
+        rate: impl Fn(f64) -> String,
+    ) {
+        let [a, b, c, d] = std::array::from_fn(|at| ratio(times[at][1] / times[at][0]));
+        let [ours, theirs] = times[3];
+        self.row(&[&name, &peer, &a, &b, &c, &d, &rate(ours), &rate(theirs)]);
+        self.speeds.push((format!("{name} ({peer})"), theirs / ours));
+    }
+
     fn line(&mut self, line: String) {
         println!("{line}");
         self.report += &(line + "\n");
     }
 
     pub(crate) fn save(&self) -> Outcome {
+        if !self.speeds.is_empty() {
+            std::fs::write(self.out.join("algorithms.svg"), crate::chart::bars(&self.speeds))?;
+        }
         Ok(std::fs::write(self.out.join("benchmarks.md"), &self.report)?)
     }
 }

@@ -46,10 +46,10 @@ fn bandwidth(bench: &mut Bench) -> Outcome {
     let arguments = [bench.address(&x)?, bench.address(&theirs)?, LEN as u64];
     let (mut our_times, mut best) = (Vec::new(), (f64::MAX, 0));
     for threads in [64, 128, 256, 512, 1024] {
-        our_times.push(bench.time(|| Ok(saxpy(&bench.gpu, 2.0, &x, &mut ours)?))?);
         // SAFETY: both buffers have that length.
-        let time = bench
-            .time(|| unsafe { bench.peer("saxpy", &[&arguments[..], &[threads]].concat()) })?;
+        let peer = unsafe { bench.peer("saxpy", &[&arguments[..], &[threads]].concat()) }?;
+        let [our_time, time] = bench.race(|| saxpy(&bench.gpu, 2.0, &x, &mut ours), peer)?;
+        our_times.push(our_time);
         best = if time < best.0 { (time, threads) } else { best };
     }
     bench.check_close("saxpy", &ours, &theirs, 0.0)?;

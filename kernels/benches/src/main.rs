@@ -3,6 +3,7 @@
 //! `scripts/bundle` builds it, and `bundle/run bench [SUITE...]` runs it.
 
 mod accuracy;
+mod chart;
 mod classic;
 mod cubecl;
 mod harness;

@@ -1,6 +1,6 @@
 //! The algorithms on matrices and the random numbers, against `peers/matrices.cu` and `peers/rows.py`.
 
-use crate::harness::{Bench, Outcome, check, ratio};
+use crate::harness::{Bench, LENS, Outcome, check};
 use std::process::{Command, Stdio};
 use warpfit::prelude::*;
 use warpfit::{Bf16, F16, Pod, Stream};
@@ -8,7 +8,6 @@ use warpfit_kernels::{
     MatmulElement, Philox, fill_normal, fill_uniform, matmul, row_norms, row_softmax, transpose,
 };
 
-const LENS: [usize; 4] = [1 << 10, 1 << 16, 1 << 22, 1 << 28];
 const MATMUL_SIDES: [usize; 4] = [32, 256, 2048, 4096];
 const ROW_WIDTHS: [usize; 2] = [32, 4096];
 
@@ -25,10 +24,7 @@ const OPERATIONS: Unit = ("TFLOP/s", 1e12);
 
 pub(crate) fn run(bench: &mut Bench) -> Outcome {
     let row_times = time_rows_in_python(bench)?;
-    bench.table(
-        "Matrices and random numbers",
-        &["Algorithm", "Peer", "2^10", "2^16", "2^22", "2^28", "Warpfit at 2^28", "Peer at 2^28"],
-    );
+    bench.table_of_algorithms("Matrices and random numbers");
     compare(bench, "transpose", "device copy", BYTES, LENS, transposition)?;
     for (name, algorithm) in [("norms", norms as RowAlgorithm), ("softmax", softmax)] {
         for width in ROW_WIDTHS {
@@ -62,9 +58,9 @@ fn compare(
     measure: impl Fn(&Bench, usize) -> Outcome<Measured>,
 ) -> Outcome {
     let all = sizes.iter().map(|&size| measure(bench, size)).collect::<Outcome<Vec<_>>>()?;
-    let [a, b, c, d] = std::array::from_fn(|at| ratio(all[at].theirs / all[at].ours));
+    let times = Vec::from_iter(all.iter().map(|measured| [measured.ours, measured.theirs]));
     let rate = |time: f64| format!("{:.0} {unit}", all[3].work as f64 / time / scale);
-    bench.row(&[&name, &peer, &a, &b, &c, &d, &rate(all[3].ours), &rate(all[3].theirs)]);
+    bench.algorithm(name, peer, &times, rate);
     Ok(())
 }
 
@@ -77,10 +73,10 @@ fn transposition(bench: &Bench, len: usize) -> Outcome<Measured> {
     let (gpu, square) = (&bench.gpu, (len.isqrt(), len.isqrt()));
     let (from, mut to, mut other) = (bench.random(1, len)?, gpu.zeros(len)?, gpu.zeros(len)?);
     let arguments = [bench.address(&from)?, bench.address(&other)?, 4 * len as u64];
-    let ours =
-        bench.time(|| Ok(transpose(gpu, &from.shaped(square)?, &mut to.shaped_mut(square)?)?))?;
     // SAFETY: both buffers have that many bytes.
-    let theirs = bench.time(|| unsafe { bench.peer("copy_matrix", &arguments) })?;
+    let peer = unsafe { bench.peer("copy_matrix", &arguments) }?;
+    let [ours, theirs] =
+        bench.race(|| transpose(gpu, &from.shaped(square)?, &mut to.shaped_mut(square)?), peer)?;
     plain_transpose(gpu, &from.shaped(square)?, &mut other.shaped_mut(square)?)?;
     bench.check_close("transpose", &to, &other, 0.0)?;
     Ok(Measured { ours, theirs, work: 8 * len })
@@ -160,12 +156,12 @@ fn products<T: MatmulElement>(
         let (a, b, mut c, other) = (factor(1)?, factor(2)?, gpu.zeros(len)?, gpu.zeros(len)?);
         let arguments =
             [bench.address(&a)?, bench.address(&b)?, bench.address(&other)?, side as u64];
-        let ours = bench.time(|| {
-            Ok(matmul(gpu, &a.shaped(square)?, &b.shaped(square)?, &mut c.shaped_mut(square)?)?)
-        })?;
         let peer = format!("matmul_{name}");
         // SAFETY: the three buffers are squares of that side and type.
-        let theirs = bench.time(|| unsafe { bench.peer(&peer, &arguments) })?;
+        let call_peer = unsafe { bench.peer(&peer, &arguments) }?;
+        let multiply =
+            || matmul(gpu, &a.shaped(square)?, &b.shaped(square)?, &mut c.shaped_mut(square)?);
+        let [ours, theirs] = bench.race(multiply, call_peer)?;
         bench.check_close(&peer, &converted(&c, widen)?, &converted(&other, widen)?, tolerance)?;
         Ok(Measured { ours, theirs, work: 2 * len * side })
     })
@@ -186,9 +182,9 @@ fn random<const IS_NORMAL: bool>(bench: &Bench, len: usize) -> Outcome<Measured>
     let (peer, fill): (_, fn(&Stream, Philox, &mut Buffer<f32>) -> _) =
         if IS_NORMAL { ("fill_normal", fill_normal) } else { ("fill_uniform", fill_uniform) };
     let arguments = [bench.address(&other)?, len as u64];
-    let ours = bench.time(|| Ok(fill(gpu, generator, &mut values)?))?;
     // SAFETY: the buffer has that many floats.
-    let theirs = bench.time(|| unsafe { bench.peer(peer, &arguments) })?;
+    let call_peer = unsafe { bench.peer(peer, &arguments) }?;
+    let [ours, theirs] = bench.race(|| fill(gpu, generator, &mut values), call_peer)?;
     plain_random(gpu, IS_NORMAL, generator, &mut other.view_mut().cast()?)?;
     bench.check_close(peer, &values, &other, 1e-5)?;
     Ok(Measured { ours, theirs, work: 4 * len })
