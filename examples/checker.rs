@@ -23,7 +23,7 @@ fn reverse<const WAITS: bool>(
 }
 
 fn main() -> warpfit::Result<()> {
-    // `WARPFIT_DEVICE=cpu:check` makes `Device::best` give this, with no change to a program.
+    // `WARPFIT_DEVICE=cpu:checked` makes `Device::best` give this, with no change to a program.
     let checker = Device::cpu_checked()?;
     let values = Vec::from_iter(0..BLOCK as u32);
 

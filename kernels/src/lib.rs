@@ -1,7 +1,8 @@
 //! Standard algorithms for Warpfit, written on its public API.
 //!
 //! Each runs on any `warpfit::Device` or stream, takes views of any length and alignment, and
-//! manages its own scratch memory. Each family has a cargo feature of its name.
+//! manages its own scratch memory. Those that return no number can be recorded in a graph. Each
+//! family has a cargo feature of its name.
 
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 
@@ -56,7 +57,7 @@ pub mod __scan {
     pub use crate::sequence::prefix::Totals;
     pub use crate::sequence::tuning::scan::{THREADS, tile};
     #[cfg(not(target_arch = "nvptx64"))]
-    pub use crate::{scan::api::tiles, sequence::prefix::tree};
+    pub use crate::{scan::api::tiles, sequence::prefix::tree, sequence::tuning::scan::ahead};
 }
 
 // Algorithms on matrices, and random numbers.

@@ -28,7 +28,7 @@ pub struct Graph {
     replay: Option<Replay>,
 }
 
-/// Stands in for the device while a [`Graph`] is recorded. Nothing that it is given runs yet.
+/// The [`Target`] that stands in for the device while a [`Graph`] is recorded. Nothing that it is given runs yet.
 pub struct Recorder<'a> {
     stream: &'a Stream,
     recording: RefCell<Recording>,
@@ -60,11 +60,38 @@ impl Recording {
         }
         Ok(())
     }
+
+    pub(crate) fn copy<T: DeviceCopy>(
+        &mut self,
+        stream: &Stream,
+        from: &impl AsView<T>,
+        to: &mut impl AsViewMut<T>,
+    ) -> Result<()> {
+        let (from, to) = (from.view().raw, to.view_mut().raw);
+        let step = copy_step::<T>(stream, "copy", from, to)?;
+        self.keep(from.memory, Access::Read, "copy", "from")?;
+        self.keep(to.memory, Access::Write, "copy", "to")?;
+        self.steps.extend(step);
+        Ok(())
+    }
+
+    pub(crate) fn fill<T: Pod>(
+        &mut self,
+        stream: &Stream,
+        to: &mut impl AsViewMut<T>,
+        value: T,
+    ) -> Result<()> {
+        let to = to.view_mut().raw;
+        to.check_owner(stream, "fill", "to")?;
+        self.keep(to.memory, Access::Write, "fill", "to")?;
+        self.steps.extend(fill_steps(to, bytemuck::bytes_of(&value)));
+        Ok(())
+    }
 }
 
 impl Stream {
     /// Records what `work` launches on its argument. One launch or many are checked and planned
-    /// here, so that running them later costs little.
+    /// here, so that running them later costs little. What it launches on anything else runs at once.
     ///
     /// ```
     /// # use warpfit::prelude::*;
@@ -159,33 +186,6 @@ impl Graph {
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Graph({} steps on {})", self.recording.steps.len(), self.device.name)
-    }
-}
-
-impl Recorder<'_> {
-    /// Records a [`Stream::copy`].
-    pub fn copy<T: DeviceCopy>(
-        &self,
-        from: &impl AsView<T>,
-        to: &mut impl AsViewMut<T>,
-    ) -> Result<()> {
-        let (from, to) = (from.view().raw, to.view_mut().raw);
-        let step = copy_step::<T>(self.stream, "copy", from, to)?;
-        let mut recording = self.recording.borrow_mut();
-        recording.keep(from.memory, Access::Read, "copy", "from")?;
-        recording.keep(to.memory, Access::Write, "copy", "to")?;
-        recording.steps.extend(step);
-        Ok(())
-    }
-
-    /// Records a [`Stream::fill`].
-    pub fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<()> {
-        let to = to.view_mut().raw;
-        to.check_owner(self.stream, "fill", "to")?;
-        let mut recording = self.recording.borrow_mut();
-        recording.keep(to.memory, Access::Write, "fill", "to")?;
-        recording.steps.extend(fill_steps(to, bytemuck::bytes_of(&value)));
-        Ok(())
     }
 }
 

@@ -31,7 +31,7 @@ extern crate warpfit_device;
 
 pub use warpfit_device::{
     Bf16, Column, DeviceCopy, Dim3, F16, Pod, Scatter, Scatter2, Scatter3, Shared, Slice2, Slice3,
-    Slot, ThreadBlock, ThreadGrid, Warp, atomic, math, mma,
+    Slot, ThreadBlock, ThreadGrid, Warp, atomic, math, mma, prefetch,
 };
 pub use warpfit_macros::{DeviceCopy, gpu_kernel, gpu_map, launch};
 
@@ -73,7 +73,7 @@ on_host! {
 /// What most programs need: `use warpfit::prelude::*;`.
 pub mod prelude {
     #[cfg(not(target_arch = "nvptx64"))]
-    pub use crate::{Buffer, Device, Stream, Target, View, ViewMut};
+    pub use crate::{AsView, AsViewMut, Buffer, Device, Stream, Target, View, ViewMut};
     pub use crate::{DeviceCopy, gpu_kernel, gpu_map, gpu_println, launch};
     pub use warpfit_device::atomic::{
         AtomicF32, AtomicF64, AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize,

@@ -164,7 +164,8 @@ fn then(first: Affine, second: Affine) -> Affine {
 #[gpu_kernel]
 fn block_operations(block: ThreadBlock, step: Option<&Affine>, out: Option<&mut [Affine; 5]>) {
     let own = step.copied().unwrap_or(IDENTITY);
-    let (before, total) = block.exclusive_scan(own, IDENTITY, then);
+    let (before, total) = block.exclusive_scan_and_total(own, IDENTITY, then);
+    assert!(block.exclusive_scan(own, IDENTITY, then)[1] == before[1]);
     let votes = [
         block.count(step.is_some()) as u32,
         block.any(block.rank() == 31).into(),
@@ -287,4 +288,22 @@ fn a_grid_barrier_joins_all_blocks() {
         x.to_vec().unwrap(),
         Vec::from_iter((0..len).map(|at| ((at + 6 * 777) % len) as u32))
     );
+}
+
+#[gpu_kernel(block = 128, domain = 128)]
+fn wait_or_count(block: ThreadBlock, votes: Scatter<u32>) {
+    if block.warp().index() == 0 {
+        block.sync();
+    } else {
+        votes[block.rank()].set(block.count(true) as u32);
+    }
+}
+
+/// That is a mistake, which may give a wrong count, and must not cost the context.
+#[test]
+fn a_barrier_that_meets_a_count_leaves_the_device_usable() {
+    let gpu = device();
+    let mut votes = gpu.zeros(128).unwrap();
+    wait_or_count(&gpu, &mut votes).unwrap();
+    assert_eq!(votes.to_vec().unwrap()[127], 96);
 }

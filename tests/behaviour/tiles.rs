@@ -112,3 +112,23 @@ fn a_tile_outside_shared_memory_is_a_panic() {
     let panic = panic_of(&gpu, load_from_a_buffer(&gpu, &mut gpu.zeros(1).unwrap()));
     assert!(panic.to_string().contains("a tile must be loaded from shared memory"));
 }
+
+#[gpu_kernel(targets(sm_80), block = 32, domain = 32)]
+fn lose_a_lane(block: ThreadBlock, c: Scatter2<f32>, #[shared] tile: Shared<[Octet<F16>; 32]>) {
+    let (warp, mut sums) = (block.warp(), Sums::default());
+    tile[warp.lane()].set(Octet::default());
+    block.sync();
+    let own = &tile[warp.lane() + 1];
+    sums.add_product(warp, Left::load(warp, own), Right::load(warp, own));
+    for (place, pair) in sums.pairs(warp) {
+        c.set_run(place, pair);
+    }
+}
+
+#[test]
+fn a_panic_ahead_of_the_tensor_cores_leaves_the_device_usable() -> Result<()> {
+    let gpu = device();
+    let mut c = gpu.zeros(256)?;
+    assert_eq!(panic_of(&gpu, lose_a_lane(&gpu, &mut c.shaped_mut((16, 16))?)).thread, [31, 0, 0]);
+    gpu.sync()
+}

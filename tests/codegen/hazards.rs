@@ -208,3 +208,26 @@ fn an_enum_is_written_whole_ahead_of_a_panic() {
     // The first tag, its payload, and the second tag.
     ptx.assert_counts(&[("st.global", 3)]);
 }
+
+#[gpu_kernel(block = 64, domain = 64)]
+fn wait_and_count(block: ThreadBlock, votes: Scatter<usize>) {
+    block.sync();
+    votes[0].set(block.count(true));
+}
+
+#[test]
+fn a_kernel_that_counts_has_no_other_kind_of_barrier() {
+    let ptx = Ptx::of(|on, cpu| wait_and_count(on, &mut cpu.zeros(1)?)).0;
+    assert_eq!([ptx.matches("barrier.red").count(), ptx.matches("barrier.").count()], [2, 2]);
+}
+
+#[gpu_kernel]
+fn count_somewhere(bin: &usize, counts: &[AtomicU32]) {
+    counts.get(*bin).unwrap_or(&AtomicU32::new(0)).fetch_add(1, Ordering::Relaxed);
+}
+
+#[test]
+fn an_atomic_that_may_be_local_asks_where_it_is() {
+    let ptx = Ptx::of(|on, cpu| count_somewhere(on, &cpu.zeros(1)?, &mut cpu.zeros(1)?));
+    ptx.entry("count_somewhere").assert_counts(&[("isspacep.local", 1), ("atom.", 1)]);
+}

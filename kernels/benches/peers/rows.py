@@ -13,7 +13,7 @@ import torch
 import triton
 import triton.language as tl
 
-RUNS, MOST_RUNS, LEAST_SECONDS = 15, 501, 0.02
+RUNS, MOST_RUNS, LEAST_SECONDS, SHORT_SECONDS = 15, 201, 0.02, 1e-4
 # Triton gets the best of these: the elements that a program takes at least, and a thread.
 TILINGS = [(1024, 8), (2048, 16), (4096, 32)]
 
@@ -34,11 +34,13 @@ def softmax(x: tl.tensor, out: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexp
     tl.store(out + places, powers / tl.sum(powers, axis=1)[:, None])
 
 
-def times(work: Callable[[], object], runs: int) -> list[float]:
+def times(work: Callable[[], object], runs: int, is_short: bool) -> list[float]:
     # Blocking, as Warpfit's events are.
     event = partial(torch.cuda.Event, enable_timing=True, blocking=True)
     events = [(event(), event()) for _ in range(runs)]
     for start, end in events:
+        if is_short:
+            torch.cuda.synchronize()
         start.record()
         work()
         end.record()
@@ -47,9 +49,11 @@ def times(work: Callable[[], object], runs: int) -> list[float]:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """The median of the device's times, after two runs to warm up."""
-    runs = int(LEAST_SECONDS / times(work, 2)[1])
-    return statistics.median(times(work, min(max(runs, RUNS), MOST_RUNS) | 1))
+    """The median of the device's times, after four runs to warm up."""
+    times(work, 1, is_short=False)
+    rough = min(times(work, 3, is_short=True))
+    runs = min(max(int(LEAST_SECONDS / rough), RUNS), MOST_RUNS) | 1
+    return statistics.median(times(work, runs, is_short=rough < SHORT_SECONDS))
 
 
 def measure(shape: str) -> None:

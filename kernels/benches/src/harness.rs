@@ -8,10 +8,13 @@ use warpfit::{AsView, Event, Pod};
 
 pub(crate) type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-/// Short work takes more runs, since the host's pace shows in its time.
+/// There are as many runs as fill `LEAST_SECONDS`, within these limits.
 const RUNS: usize = 15;
-const MOST_RUNS: usize = 501;
+const MOST_RUNS: usize = 201;
 const LEAST_SECONDS: f64 = 0.02;
+/// Shorter work starts on an idle GPU, so that its time always includes the host's part. In a
+/// queue, that would show or not as the host happened to keep up.
+const SHORT_SECONDS: f64 = 1e-4;
 
 /// The sizes at which algorithms are measured.
 pub(crate) const LENS: [usize; 4] = [1 << 10, 1 << 16, 1 << 22, 1 << 28];
@@ -87,18 +90,26 @@ impl Bench {
         self.in_turn(|side| self.between_events(|| if side == 0 { Ok(ours()?) } else { theirs() }))
     }
 
-    /// The median seconds of each side, after two runs to warm up. The sides take turns.
+    /// The median seconds of each side, after four runs to warm up. The sides take turns.
     pub(crate) fn in_turn<const SIDES: usize>(
         &self,
         mut run: impl FnMut(usize) -> Outcome<[Event; 2]>,
     ) -> Outcome<[f64; SIDES]> {
-        let mut measure = |runs: usize| -> Outcome<Vec<f64>> {
-            let events = (0..runs * SIDES).map(|turn| run(turn % SIDES));
+        let mut measure = |count: usize, is_short: bool| -> Outcome<Vec<f64>> {
+            let events = (0..count * SIDES).map(|turn| {
+                if is_short {
+                    self.gpu.sync()?;
+                }
+                run(turn % SIDES)
+            });
             let events = events.collect::<Outcome<Vec<_>>>()?;
+            self.gpu.sync()?;
             events.iter().map(|[start, end]| Ok(end.since(start)?.as_secs_f64())).collect()
         };
-        let runs = (LEAST_SECONDS / measure(2)?[SIDES]) as usize;
-        let times = measure(runs.clamp(RUNS, MOST_RUNS) | 1)?;
+        measure(1, false)?;
+        let rough = measure(3, true)?.into_iter().fold(f64::MAX, f64::min);
+        let runs = ((LEAST_SECONDS / rough) as usize).clamp(RUNS, MOST_RUNS) | 1;
+        let times = measure(runs, rough < SHORT_SECONDS)?;
         Ok(std::array::from_fn(|side| {
             median(times[side..].iter().step_by(SIDES).copied().collect())
         }))

@@ -3,7 +3,7 @@
 use crate::harness::{Bench, LENS, Outcome, check};
 use std::process::{Command, Stdio};
 use warpfit::prelude::*;
-use warpfit::{Bf16, F16, Pod, Stream};
+use warpfit::{Bf16, F16, Pod};
 use warpfit_kernels::{
     MatmulElement, Philox, fill_normal, fill_uniform, matmul, row_norms, row_softmax, transpose,
 };
@@ -179,7 +179,7 @@ fn plain_random(#[index] i: usize, is_normal: bool, generator: Philox, four: &mu
 fn random<const IS_NORMAL: bool>(bench: &Bench, len: usize) -> Outcome<Measured> {
     let (gpu, generator) = (&bench.gpu, Philox::new(1));
     let (mut values, mut other) = (gpu.zeros::<f32>(len)?, gpu.zeros::<f32>(len)?);
-    let (peer, fill): (_, fn(&Stream, Philox, &mut Buffer<f32>) -> _) =
+    let (peer, fill): (_, fn(&Device, Philox, &mut Buffer<f32>) -> _) =
         if IS_NORMAL { ("fill_normal", fill_normal) } else { ("fill_uniform", fill_uniform) };
     let arguments = [bench.address(&other)?, len as u64];
     // SAFETY: the buffer has that many floats.

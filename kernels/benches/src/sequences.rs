@@ -1,8 +1,8 @@
 //! The algorithms on sequences, beside CUB's.
 
 use crate::harness::{Bench, LENS, Outcome, Times, check, scramble};
+use warpfit::Pod;
 use warpfit::prelude::*;
-use warpfit::{AsView, Pod};
 use warpfit_kernels as kernels;
 
 /// One algorithm at one length.
@@ -59,7 +59,7 @@ pub(crate) fn run(bench: &mut Bench) -> Outcome {
     Ok(())
 }
 
-type Reduction = fn(&warpfit::Stream, &Buffer<f32>, &mut Buffer<f32>) -> warpfit::Result<()>;
+type Reduction = fn(&Device, &Buffer<f32>, &mut Buffer<f32>) -> warpfit::Result<()>;
 
 fn reduce(race: &Race, peer: &str, reduce: Reduction) -> Times {
     let (x, (mut ours, theirs)) = (race.floats(1)?, race.outputs(1)?);
@@ -93,7 +93,7 @@ fn inclusive_scan(race: &Race) -> Times {
     race.bench.check_close("inclusive scan", &ours, &theirs, 0.0).and(Ok(times))
 }
 
-type Scan = fn(&warpfit::Stream, &Buffer<u32>, &mut Buffer<u32>) -> warpfit::Result<()>;
+type Scan = fn(&Device, &Buffer<u32>, &mut Buffer<u32>) -> warpfit::Result<()>;
 
 fn exclusive_scan(race: &Race, scan: Scan) -> Times {
     let (x, (mut ours, theirs)) = (race.words(1)?, race.outputs(race.len)?);

@@ -5,7 +5,7 @@ use super::kernels::{self, HistogramBetweenInstance};
 use crate::sequence::bins;
 use crate::sequence::tuning::histogram::ONE_BLOCK_BYTES;
 use std::ops::Range;
-use warpfit::{AsView, AsViewMut, Pod, Result, Stream};
+use warpfit::{AsView, AsViewMut, Pod, Result, Target};
 
 /// What [`histogram_between`] takes: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
 #[expect(private_bounds, reason = "they seal it")]
@@ -28,12 +28,12 @@ impl Binnable for f64 {}
 /// # Ok::<(), warpfit::Error>(())
 /// ```
 pub fn histogram(
-    stream: &Stream,
+    on: &impl Target,
     bytes: &impl AsView<u8>,
     counts: &mut impl AsViewMut<u64>,
 ) -> Result<()> {
-    let blocks = prepare(stream, bytes.view().len(), counts)?;
-    kernels::histogram(stream, blocks, bytes, counts)
+    let blocks = prepare(on, bytes.view().len(), counts)?;
+    kernels::histogram(on, blocks, bytes, counts)
 }
 
 /// Divides `range` into 256 equal bins, and sets each of the 256 `counts` to the number of elements
@@ -50,22 +50,22 @@ pub fn histogram(
 /// # Ok::<(), warpfit::Error>(())
 /// ```
 pub fn histogram_between<T: Binnable>(
-    stream: &Stream,
+    on: &impl Target,
     range: Range<T>,
     x: &impl AsView<T>,
     counts: &mut impl AsViewMut<u64>,
 ) -> Result<()> {
     let bytes = if range.is_empty() { 0 } else { x.view().len() * size_of::<T>() };
-    let blocks = prepare(stream, bytes, counts)?;
-    kernels::histogram_between(stream, blocks, range.start, range.end, x, counts)
+    let blocks = prepare(on, bytes, counts)?;
+    kernels::histogram_between(on, blocks, range.start, range.end, x, counts)
 }
 
 /// Chooses the number of blocks for `bytes` of input, and clears the counts if they need that.
-fn prepare(stream: &Stream, bytes: usize, counts: &mut impl AsViewMut<u64>) -> Result<usize> {
-    let blocks = if bytes <= ONE_BLOCK_BYTES { 1 } else { bins::blocks(stream, bytes) };
+fn prepare(on: &impl Target, bytes: usize, counts: &mut impl AsViewMut<u64>) -> Result<usize> {
+    let blocks = if bytes <= ONE_BLOCK_BYTES { 1 } else { bins::blocks(on, bytes) };
     // Counts of another length are about to be refused, and stay as they are.
     if blocks > 1 && counts.view().len() == bins::BINS {
-        stream.fill(counts, 0)?;
+        on.fill(counts, 0)?;
     }
     Ok(blocks)
 }

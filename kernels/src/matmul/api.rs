@@ -3,7 +3,7 @@
 use super::plain::{matmul_large, matmul_small};
 use super::tensor::matmul_tensor;
 use super::tuning::{MULTIPROCESSORS_PER_LARGE_TILE, Plain, ROOMY_GPUS, TENSOR, Tensor};
-use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Stream, View, ViewMut};
+use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Target, View, ViewMut};
 
 /// Writes the matrix product of `a` and `b` to `c`.
 ///
@@ -22,12 +22,12 @@ use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Stream, View, ViewMut};
 ///
 /// Unless `a` is as wide as `b` is high, and `c` has the height of `a` and the width of `b`.
 pub fn matmul<T: MatmulElement>(
-    stream: &Stream,
+    on: &impl Target,
     a: &impl AsView<T, 2>,
     b: &impl AsView<T, 2>,
     c: &mut impl AsViewMut<T, 2>,
 ) -> Result<()> {
-    T::multiply(stream, a.view(), b.view(), c.view_mut())
+    T::multiply(on, a.view(), b.view(), c.view_mut())
 }
 
 /// What [`matmul`] takes: `f32`, `f64`, and [`F16`] and [`Bf16`], which are summed in `f32` and use
@@ -38,11 +38,11 @@ impl MatmulElement for f32 {}
 impl MatmulElement for f64 {}
 
 mod sealed {
-    use super::{Result, Stream, View, ViewMut};
+    use super::{Result, Target, View, ViewMut};
 
     pub trait Multiply: Sized {
         fn multiply(
-            stream: &Stream,
+            on: &impl Target,
             a: View<Self, 2>,
             b: View<Self, 2>,
             c: ViewMut<Self, 2>,
@@ -52,27 +52,27 @@ mod sealed {
 
 impl sealed::Multiply for f32 {
     fn multiply(
-        stream: &Stream,
+        on: &impl Target,
         a: View<f32, 2>,
         b: View<f32, 2>,
         mut c: ViewMut<f32, 2>,
     ) -> Result<()> {
-        if suits_large_tiles(stream, c.shape(), [Plain::LARGE.side; 2]) {
-            matmul_large(stream, &a, &b, &mut c)
+        if suits_large_tiles(on, c.shape(), [Plain::LARGE.side; 2]) {
+            matmul_large(on, &a, &b, &mut c)
         } else {
-            matmul_small(stream, &a, &b, &mut c)
+            matmul_small(on, &a, &b, &mut c)
         }
     }
 }
 
 impl sealed::Multiply for f64 {
     fn multiply(
-        stream: &Stream,
+        on: &impl Target,
         a: View<f64, 2>,
         b: View<f64, 2>,
         mut c: ViewMut<f64, 2>,
     ) -> Result<()> {
-        matmul_small(stream, &a, &b, &mut c)
+        matmul_small(on, &a, &b, &mut c)
     }
 }
 
@@ -81,16 +81,16 @@ macro_rules! halves {
         impl MatmulElement for $half {}
 
         impl sealed::Multiply for $half {
-            fn multiply(stream: &Stream, a: View<Self, 2>, b: View<Self, 2>, mut c: ViewMut<Self, 2>) -> Result<()> {
-                let (capability, large) = (stream.device().capability(), TENSOR[1]);
+            fn multiply(on: &impl Target, a: View<Self, 2>, b: View<Self, 2>, mut c: ViewMut<Self, 2>) -> Result<()> {
+                let (capability, large) = (on.device().capability(), TENSOR[1]);
                 if capability < Tensor::OLDEST_GPU {
-                    matmul_small(stream, &a, &b, &mut c)
-                } else if !suits_large_tiles(stream, c.shape(), [large.width, large.height]) {
-                    matmul_tensor::<Self, 0>(stream, &a, &b, &mut c)
+                    matmul_small(on, &a, &b, &mut c)
+                } else if !suits_large_tiles(on, c.shape(), [large.width, large.height]) {
+                    matmul_tensor::<Self, 0>(on, &a, &b, &mut c)
                 } else if ROOMY_GPUS.contains(&capability) {
-                    matmul_tensor::<Self, 2>(stream, &a, &b, &mut c)
+                    matmul_tensor::<Self, 2>(on, &a, &b, &mut c)
                 } else {
-                    matmul_tensor::<Self, 1>(stream, &a, &b, &mut c)
+                    matmul_tensor::<Self, 1>(on, &a, &b, &mut c)
                 }
             }
         }
@@ -98,7 +98,7 @@ macro_rules! halves {
 }
 halves!(F16 Bf16);
 
-fn suits_large_tiles(stream: &Stream, [width, height]: [usize; 2], tile: [usize; 2]) -> bool {
+fn suits_large_tiles(on: &impl Target, [width, height]: [usize; 2], tile: [usize; 2]) -> bool {
     let whole_tiles = (width / tile[0]) * (height / tile[1]);
-    whole_tiles > stream.device().multiprocessors() / MULTIPROCESSORS_PER_LARGE_TILE
+    whole_tiles > on.device().multiprocessors() / MULTIPROCESSORS_PER_LARGE_TILE
 }

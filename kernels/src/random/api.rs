@@ -2,7 +2,7 @@
 
 use super::kernel::{FillRandomInstance, fill_random};
 use super::{Philox, RandomElement};
-use warpfit::{AsViewMut, Result, Stream, ViewMut};
+use warpfit::{AsViewMut, Result, Target, ViewMut};
 
 /// Fills `values` with [`generator.uniform(0)`](Philox::uniform), `generator.uniform(1)` and so on.
 ///
@@ -16,24 +16,24 @@ use warpfit::{AsViewMut, Result, Stream, ViewMut};
 /// # Ok::<(), warpfit::Error>(())
 /// ```
 pub fn fill_uniform<T: RandomElement>(
-    stream: &Stream,
+    on: &impl Target,
     generator: Philox,
     values: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    fill::<T, false>(stream, generator, values.view_mut())
+    fill::<T, false>(on, generator, values.view_mut())
 }
 
 /// Fills `values` with [`generator.normal(0)`](Philox::normal), `generator.normal(1)` and so on.
 pub fn fill_normal<T: RandomElement>(
-    stream: &Stream,
+    on: &impl Target,
     generator: Philox,
     values: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    fill::<T, true>(stream, generator, values.view_mut())
+    fill::<T, true>(on, generator, values.view_mut())
 }
 
 fn fill<T: RandomElement, const IS_NORMAL: bool>(
-    stream: &Stream,
+    on: &impl Target,
     generator: Philox,
     values: ViewMut<T>,
 ) -> Result<()>
@@ -45,7 +45,7 @@ where
     let row = values.shaped((len, 1))?;
     // Kernels use `RandomElement` too, so it has no method that launches.
     match size_of::<T>() {
-        4 => fill_random::<f32, IS_NORMAL>(stream, generator, &mut row.cast()?),
-        _ => fill_random::<f64, IS_NORMAL>(stream, generator, &mut row.cast()?),
+        4 => fill_random::<f32, IS_NORMAL>(on, generator, &mut row.cast()?),
+        _ => fill_random::<f64, IS_NORMAL>(on, generator, &mut row.cast()?),
     }
 }

@@ -3,7 +3,7 @@
 use super::kernels::{self, ArgmaxInstance, DotInstance, Operation, ReduceInstance};
 use crate::sequence::number::Number;
 use crate::sequence::tuning::reduce::{MOST_BLOCKS, ONE_BLOCK, TILE};
-use warpfit::{AsView, AsViewMut, Buffer, Pod, Result, Stream, View, ViewMut};
+use warpfit::{AsView, AsViewMut, Buffer, Pod, Result, Stream, Target, View, ViewMut};
 
 /// What [`sum`] and the other reductions take: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
 #[expect(private_bounds, reason = "they seal it")]
@@ -53,80 +53,80 @@ pub fn dot<T: Reducible>(stream: &Stream, x: &impl AsView<T>, y: &impl AsView<T>
 
 /// Leaves the [`sum`] in the one element of `result`, and does not wait for it.
 pub fn sum_into<T: Reducible>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    reduce(stream, Operation::Sum, x.view(), result.view_mut())
+    reduce(on, Operation::Sum, x.view(), result.view_mut())
 }
 
 /// Leaves the [`min`] in the one element of `result`, and does not wait for it. That of no
 /// elements is the greatest integer, or NaN.
 pub fn min_into<T: Reducible>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    reduce(stream, Operation::Min, x.view(), result.view_mut())
+    reduce(on, Operation::Min, x.view(), result.view_mut())
 }
 
 /// Leaves the [`max`] in the one element of `result`, and does not wait for it. That of no
 /// elements is the least integer, or NaN.
 pub fn max_into<T: Reducible>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    reduce(stream, Operation::Max, x.view(), result.view_mut())
+    reduce(on, Operation::Max, x.view(), result.view_mut())
 }
 
 /// Leaves the [`argmax`] in the one element of `result`, and does not wait for it. An empty `x` is
 /// an error.
 pub fn argmax_into<T: Reducible>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     result: &mut impl AsViewMut<usize>,
 ) -> Result<()> {
     let (share, blocks) = shares(x.view().len());
-    let (none, mut value) = (stream.allocate(0)?, stream.allocate::<T>(1)?);
+    let (none, mut value) = (on.device().allocate(0)?, on.device().allocate::<T>(1)?);
     if blocks == 1 {
-        return kernels::argmax(stream, share, x, &none, &mut value, result);
+        return kernels::argmax(on, share, x, &none, &mut value, result);
     }
-    let (mut values, mut origins) = (stream.allocate(blocks)?, stream.allocate(blocks)?);
-    kernels::argmax(stream, share, x, &none, &mut values, &mut origins)?;
-    kernels::argmax(stream, ONE_BLOCK, &values, &origins, &mut value, result)
+    let (mut values, mut origins) = (on.device().allocate(blocks)?, on.device().allocate(blocks)?);
+    kernels::argmax(on, share, x, &none, &mut values, &mut origins)?;
+    kernels::argmax(on, ONE_BLOCK, &values, &origins, &mut value, result)
 }
 
 /// Leaves the [`dot`] product in the one element of `result`, and does not wait for it.
 pub fn dot_into<T: Reducible>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     y: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
     let (share, blocks) = shares(x.view().len());
     if blocks == 1 {
-        return kernels::dot(stream, share, x, y, result);
+        return kernels::dot(on, share, x, y, result);
     }
-    let mut partial = stream.allocate(blocks)?;
-    kernels::dot(stream, share, x, y, &mut partial)?;
-    sum_into(stream, &partial, result)
+    let mut partial = on.device().allocate(blocks)?;
+    kernels::dot(on, share, x, y, &mut partial)?;
+    sum_into(on, &partial, result)
 }
 
 fn reduce<T: Reducible>(
-    stream: &Stream,
+    on: &impl Target,
     operation: Operation,
     x: View<T>,
     result: ViewMut<T>,
 ) -> Result<()> {
-    in_stages(stream, x, result, |share, x, mut result| {
-        kernels::reduce(stream, operation, share, &x, &mut result)
+    in_stages(on, x, result, |share, x, mut result| {
+        kernels::reduce(on, operation, share, &x, &mut result)
     })
 }
 
 /// Reduces `x` with a kernel that leaves one result for each `share` elements.
 pub fn in_stages<T: Pod>(
-    stream: &Stream,
+    on: &impl Target,
     x: View<T>,
     result: ViewMut<T>,
     launch: impl Fn(usize, View<T>, ViewMut<T>) -> Result<()>,
@@ -135,7 +135,7 @@ pub fn in_stages<T: Pod>(
     if blocks == 1 {
         return launch(share, x, result);
     }
-    let mut partial = stream.allocate(blocks)?;
+    let mut partial = on.device().allocate(blocks)?;
     launch(share, x, partial.view_mut())?;
     launch(shares(blocks).0, partial.view(), result)
 }

@@ -1,7 +1,7 @@
 //! What a team computes for its rows.
 
-use super::LARGEST_TEAM;
 use super::team::{Team, map};
+use super::{LARGEST_TEAM, MOST_RUNS};
 use crate::float::{Float, Real};
 use core::array::from_fn;
 use warpfit::prelude::*;
@@ -19,7 +19,7 @@ pub(super) fn row_norms<T: Float, const ROWS: usize>(
     norms: Scatter<T>,
     #[shared] scratch: Shared<[<T as Float>::Wide; 32]>,
 ) {
-    let (team, zero) = (Team::<ROWS>::new(block, log_team), T::Wide::default());
+    let (team, zero) = (Team::<ROWS, MOST_RUNS>::new(block, log_team), T::Wide::default());
     let add_square = |sum, value| sum + value * value;
     let mut sums = team.fold([zero; ROWS], team.read(matrix, 0, zero), add_square);
     team.later_turns(matrix.width(), |start| {
@@ -35,18 +35,18 @@ pub(super) fn row_norms<T: Float, const ROWS: usize>(
 
 /// For rows that a team takes in one turn.
 #[gpu_kernel(
-    instances(T = [f32, f64, F16, Bf16], ROWS = [1, 4]),
+    instances(T = [f32, f64, F16, Bf16], ROWS = [1, 2], RUNS = [2, 4]),
     domain = from.height().div_ceil(ROWS) << log_team,
     requires(to.shape() == from.shape())
 )]
-pub(super) fn row_softmax<T: Float, const ROWS: usize>(
+pub(super) fn row_softmax<T: Float, const ROWS: usize, const RUNS: usize>(
     block: ThreadBlock,
     log_team: u32,
     from: Slice2<T>,
     to: Scatter2<T>,
     #[shared] scratch: Shared<[[<T as Float>::Wide; 32]; 2]>,
 ) {
-    softmax(Team::<ROWS>::new(block, log_team), 0, from, to, scratch);
+    softmax(Team::<ROWS, RUNS>::new(block, log_team), 0, from, to, scratch);
 }
 
 /// For longer rows. It is apart because it needs more registers.
@@ -62,13 +62,19 @@ pub(super) fn row_softmax_long<T: Float>(
     to: Scatter2<T>,
     #[shared] scratch: Shared<[[<T as Float>::Wide; 32]; 2]>,
 ) {
-    softmax(Team::<1>::new(block, LARGEST_TEAM.ilog2()), from.width(), from, to, scratch);
+    softmax(
+        Team::<1, MOST_RUNS>::new(block, LARGEST_TEAM.ilog2()),
+        from.width(),
+        from,
+        to,
+        scratch,
+    );
 }
 
 /// The first turn stays in registers. Later ones, up to column `end`, are read twice.
 #[inline(always)]
-fn softmax<T: Float, const ROWS: usize>(
-    team: Team<ROWS>,
+fn softmax<T: Float, const ROWS: usize, const RUNS: usize>(
+    team: Team<ROWS, RUNS>,
     end: usize,
     from: Slice2<T>,
     to: Scatter2<T>,

@@ -7,8 +7,10 @@ mod team;
 
 /// The neighbours that a thread moves at a time.
 const RUN: usize = 4;
-/// The runs that a thread holds at once: all from one wide row, or one each from narrow ones.
-const RUNS: usize = 4;
+/// The runs that a thread holds at once: all from one wide row, or from several narrow ones.
+const MOST_RUNS: usize = 4;
+/// A softmax is quickest where a thread holds this many bytes.
+const SOFTMAX_BYTES: usize = 32;
 /// The widest row that counts as narrow.
 const NARROW: usize = 32 * RUN;
 /// Small teams share a block of this many threads.

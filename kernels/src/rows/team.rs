@@ -1,16 +1,16 @@
 //! The threads that share rows, and which elements each takes.
 
-use super::{RUN, RUNS};
+use super::RUN;
 use crate::float::{Float, Real};
 use warpfit::prelude::*;
 
 /// What a thread takes in one turn along its rows.
-pub(super) type Runs<T> = [[T; RUN]; RUNS];
+pub(super) type Runs<T, const RUNS: usize> = [[T; RUN]; RUNS];
 
 /// A thread's place among the `1 << log_size` that share `ROWS` rows. Run `n` is from row
 /// `n % ROWS`. A team with several rows lies within a warp, and takes them in one turn.
 #[derive(Clone, Copy)]
-pub(super) struct Team<'a, const ROWS: usize> {
+pub(super) struct Team<'a, const ROWS: usize, const RUNS: usize> {
     block: ThreadBlock<'a>,
     size: u32,
     member: u32,
@@ -18,7 +18,7 @@ pub(super) struct Team<'a, const ROWS: usize> {
     teams: u32,
 }
 
-impl<'a, const ROWS: usize> Team<'a, ROWS> {
+impl<'a, const ROWS: usize, const RUNS: usize> Team<'a, ROWS, RUNS> {
     #[inline(always)]
     pub(super) fn new(block: ThreadBlock<'a>, log_size: u32) -> Self {
         let (rank, size) = (block.rank() as u32, 1 << log_size);
@@ -62,8 +62,8 @@ impl<'a, const ROWS: usize> Team<'a, ROWS> {
         from: Slice2<T>,
         start: usize,
         outside: T::Wide,
-    ) -> Runs<T::Wide> {
-        let mut runs = Runs::<T>::default();
+    ) -> Runs<T::Wide, RUNS> {
+        let mut runs = [[T::default(); RUN]; RUNS];
         for (at, run) in runs.iter_mut().enumerate() {
             *run = from.get_run(self.place(start, at), T::narrow(outside));
         }
@@ -71,7 +71,7 @@ impl<'a, const ROWS: usize> Team<'a, ROWS> {
     }
 
     #[inline(always)]
-    pub(super) fn write<T: Float>(self, to: Scatter2<T>, start: usize, runs: Runs<T::Wide>) {
+    pub(super) fn write<T: Float>(self, to: Scatter2<T>, start: usize, runs: Runs<T::Wide, RUNS>) {
         for (at, run) in map(runs, |_, value| T::narrow(value)).iter().enumerate() {
             to.set_run(self.place(start, at), *run);
         }
@@ -82,7 +82,7 @@ impl<'a, const ROWS: usize> Team<'a, ROWS> {
     pub(super) fn fold<R: Real>(
         self,
         mut start: [R; ROWS],
-        runs: Runs<R>,
+        runs: Runs<R, RUNS>,
         combine: impl Fn(R, R) -> R,
     ) -> [R; ROWS] {
         for (at, run) in runs.iter().enumerate() {
@@ -127,11 +127,11 @@ impl<'a, const ROWS: usize> Team<'a, ROWS> {
 
 /// `change` takes the number of the run, and a value in it.
 #[inline(always)]
-pub(super) fn map<T: Copy, U: Copy + Default>(
-    runs: Runs<T>,
+pub(super) fn map<T: Copy, U: Copy + Default, const RUNS: usize>(
+    runs: Runs<T, RUNS>,
     change: impl Fn(usize, T) -> U,
-) -> Runs<U> {
-    let mut changed = Runs::default();
+) -> Runs<U, RUNS> {
+    let mut changed = [[U::default(); RUN]; RUNS];
     for (at, run) in runs.iter().enumerate() {
         for (place, &value) in run.iter().enumerate() {
             changed[at][place] = change(at, value);

@@ -3,8 +3,8 @@
 use super::kernels::{Kind, ScanInstance, scan};
 use crate::sequence::number::Number;
 use crate::sequence::prefix::tree;
-use crate::sequence::tuning::scan::tile;
-use warpfit::{AsView, AsViewMut, Pod, Result, Stream};
+use crate::sequence::tuning::scan::{ahead, tile};
+use warpfit::{AsView, AsViewMut, Pod, Result, Target};
 
 /// What the scans take: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
 #[expect(private_bounds, reason = "they seal it")]
@@ -29,22 +29,22 @@ impl Scannable for f64 {}
 /// # Ok::<(), warpfit::Error>(())
 /// ```
 pub fn inclusive_scan<T: Scannable>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     sums: &mut impl AsViewMut<T>,
 ) -> Result<()> {
     let tiles = tiles::<T>(x.view().len());
-    scan(stream, Kind::Inclusive, x, sums, &mut tree::<T>(stream, tiles)?)
+    scan(on, Kind::Inclusive, ahead(on), x, sums, &mut tree::<T>(on, tiles)?)
 }
 
 /// Sets `sums[i]` to the sum of `x[..i]`, and is otherwise like [`inclusive_scan`].
 pub fn exclusive_scan<T: Scannable>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     sums: &mut impl AsViewMut<T>,
 ) -> Result<()> {
     let tiles = tiles::<T>(x.view().len());
-    scan(stream, Kind::Exclusive, x, sums, &mut tree::<T>(stream, tiles)?)
+    scan(on, Kind::Exclusive, ahead(on), x, sums, &mut tree::<T>(on, tiles)?)
 }
 
 /// The blocks that scan `len` elements.

@@ -31,7 +31,7 @@ macro_rules! define_scan {
         $(#[$attribute])*
         #[cfg(not(target_arch = "nvptx64"))]
         $visibility fn $name(
-            stream: &::warpfit::Stream,
+            on: &impl ::warpfit::Target,
             x: &impl ::warpfit::AsView<$element>,
             results: &mut impl ::warpfit::AsViewMut<$element>,
         ) -> ::warpfit::Result<()> {
@@ -43,6 +43,7 @@ macro_rules! define_scan {
             )]
             fn $name(
                 block: ::warpfit::ThreadBlock,
+                ahead: usize,
                 x: &[$element],
                 results: ::warpfit::Scatter<$element>,
                 tree: &[::warpfit::atomic::AtomicU64],
@@ -52,12 +53,13 @@ macro_rules! define_scan {
             ) {
                 let kind = ::warpfit_kernels::__scan::Kind::$kind;
                 ::warpfit_kernels::__scan::scan_tile(
-                    block, kind, (x, results), (tree, totals, held), $identity, $combine,
+                    block, (kind, ahead), (x, results), (tree, totals, held), $identity, $combine,
                 );
             }
 
             let tiles = $crate::__scan::tiles::<$element>(x.view().len());
-            $name(stream, x, results, &mut $crate::__scan::tree::<$element>(stream, tiles)?)
+            let ahead = $crate::__scan::ahead(on);
+            $name(on, ahead, x, results, &mut $crate::__scan::tree::<$element>(on, tiles)?)
         }
     };
 }

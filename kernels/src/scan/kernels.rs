@@ -25,13 +25,14 @@ pub enum Kind {
 pub(crate) fn scan<T: Number>(
     block: ThreadBlock,
     kind: Kind,
+    ahead: usize,
     x: &[T],
     sums: Scatter<T>,
     tree: &[AtomicU64],
     #[shared] totals: Shared<Totals<T>>,
     #[shared(len = tile::<T>())] held: Shared<[T]>,
 ) {
-    scan_tile(block, kind, (x, sums), (tree, totals, held), T::ZERO, T::plus);
+    scan_tile(block, (kind, ahead), (x, sums), (tree, totals, held), T::ZERO, T::plus);
 }
 
 /// Scans this block's tile of `x`. Every thread calls it.
@@ -40,12 +41,13 @@ pub(crate) fn scan<T: Number>(
 #[inline(always)]
 pub fn scan_tile<T: Pod>(
     block: ThreadBlock,
-    kind: Kind,
+    (kind, ahead): (Kind, usize),
     (x, results): (&[T], Scatter<T>),
     (tree, totals, held): (&[AtomicU64], Shared<Totals<T>>, Shared<[T]>),
     identity: T,
     combine: impl Fn(T, T) -> T + Copy,
 ) {
+    prefetch_tile(block, x, ahead);
     let (warp, rows) = (block.warp(), rows::<T>());
     let first = block.index().x * tile::<T>() + warp.index() * rows * WARP_ROW + 4 * warp.lane();
     let quads = Quads { first, stride: WARP_ROW, rows };
@@ -67,4 +69,13 @@ pub fn scan_tile<T: Pod>(
 
     let before = before_warp(block, tree, totals, of_warp, identity, combine);
     quads.write(results, |row| core::array::from_fn(|i| combine(before, held(row, i).get())));
+}
+
+/// A tile waits for the slowest load of all those before it, so it pays to have them in the cache.
+#[inline(always)]
+fn prefetch_tile<T>(block: ThreadBlock, x: &[T], ahead: usize) {
+    let own = block.index().x * tile::<T>() + block.rank() * (tile::<T>() / THREADS);
+    if let Some(later) = x.get(own + ahead / size_of::<T>().max(1)).filter(|_| ahead > 0) {
+        warpfit::prefetch(later);
+    }
 }

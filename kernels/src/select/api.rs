@@ -4,7 +4,7 @@ use super::kernels::{self, SelectInstance};
 use crate::sequence::number::Number;
 use crate::sequence::prefix::tree;
 use crate::sequence::tuning::scan::tile;
-use warpfit::{AsView, AsViewMut, Pod, Result, Stream};
+use warpfit::{AsView, AsViewMut, Pod, Result, Stream, Target};
 
 /// What [`select`] takes: `u32`, `i32`, `u64`, `i64`, `usize`, `f32` and `f64`.
 #[expect(private_bounds, reason = "it seals it")]
@@ -51,13 +51,13 @@ pub fn select<T: Selectable>(
 
 /// As [`select`], but leaves the count in the one element of `count`, and does not wait for it.
 pub fn select_into<T: Selectable>(
-    stream: &Stream,
+    on: &impl Target,
     x: &impl AsView<T>,
     flags: &impl AsView<u8>,
     kept: &mut impl AsViewMut<T>,
     count: &mut impl AsViewMut<usize>,
 ) -> Result<()> {
     let (x, mut kept) = (x.view().cast::<T::Bits>()?, kept.view_mut().cast()?);
-    let mut tree = tree::<usize>(stream, x.len().div_ceil(tile::<T>()))?;
-    kernels::select(stream, &x, flags, &mut kept, count, &mut tree)
+    let mut tree = tree::<usize>(on, x.len().div_ceil(tile::<T>()))?;
+    kernels::select(on, &x, flags, &mut kept, count, &mut tree)
 }

@@ -11,9 +11,9 @@ pub(crate) type Bins = [[u32; 32]; BINS];
 
 /// Blocks for `bytes` of input: enough to fill the device, and for no counter to overflow.
 #[cfg(not(target_arch = "nvptx64"))]
-pub(crate) fn blocks(stream: &warpfit::Stream, bytes: usize) -> usize {
+pub(crate) fn blocks(on: &impl warpfit::Target, bytes: usize) -> usize {
     use super::tuning::histogram::{BLOCKS_PER_MULTIPROCESSOR, TILE_BYTES};
-    let to_fill = stream.device().multiprocessors() * BLOCKS_PER_MULTIPROCESSOR;
+    let to_fill = on.device().multiprocessors() * BLOCKS_PER_MULTIPROCESSOR;
     bytes.div_ceil(TILE_BYTES).min(to_fill).max(bytes.div_ceil(1 << 31))
 }
 

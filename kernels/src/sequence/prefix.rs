@@ -22,8 +22,8 @@ pub type Totals<T> = [T; WARPS + LEVELS];
 
 /// The zeroed memory in which `tiles` tiles publish totals of type `T`. A lone tile needs none.
 #[cfg(not(target_arch = "nvptx64"))]
-pub fn tree<T>(stream: &warpfit::Stream, tiles: usize) -> warpfit::Result<warpfit::Buffer<u64>> {
-    stream.zeros(if tiles > 1 { 2 * tiles * size_of::<T>().div_ceil(4) } else { 0 })
+pub fn tree<T>(on: &impl warpfit::Target, tiles: usize) -> warpfit::Result<warpfit::Buffer<u64>> {
+    super::zeros(on, if tiles > 1 { 2 * tiles * size_of::<T>().div_ceil(4) } else { 0 })
 }
 
 /// The `of_warp` of all earlier warps in the launch, combined. Every thread calls it, once.

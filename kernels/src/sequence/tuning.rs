@@ -28,6 +28,13 @@ pub(crate) mod scan {
         }
     }
 
+    /// How many bytes ahead of its own tile a block prefetches one. Much more than a tenth of the L2
+    /// cache is a loss, so GPUs with a cache of a few MiB prefetch nothing.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub fn ahead(on: &impl warpfit::Target) -> usize {
+        if matches!(on.device().capability(), 80 | 89..) { 3 << 20 } else { 0 }
+    }
+
     /// A block's elements.
     pub const fn tile<T>() -> usize {
         THREADS * rows::<T>() * 4

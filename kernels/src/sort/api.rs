@@ -5,7 +5,7 @@ use super::kernels::{count_digits, sort_by_digit, sort_few};
 use super::key::{Bits, Flip};
 use crate::sequence::bins::{self, BINS};
 use crate::sequence::tuning::sort::{ONE_BLOCK, tile};
-use warpfit::{AsViewMut, Pod, Result, Stream, ViewMut, gpu_kernel};
+use warpfit::{AsViewMut, Pod, Result, Target, ViewMut, gpu_kernel};
 
 /// A key or a value of a sort: `u32`, `i32`, `u64`, `i64`, `usize`, `f32` or `f64`.
 #[expect(private_bounds, reason = "it seals it")]
@@ -55,16 +55,16 @@ sortable! {
 /// assert_eq!(keys.to_vec()?, [-1.0, 0.5, 2.5]);
 /// # Ok::<(), warpfit::Error>(())
 /// ```
-pub fn sort<K: Sortable>(stream: &Stream, keys: &mut impl AsViewMut<K>) -> Result<()> {
-    let mut none = stream.allocate::<()>(0)?;
-    sort_bits::<K::Bits, ()>(stream, K::FLIP, keys.view_mut().cast()?, none.view_mut())
+pub fn sort<K: Sortable>(on: &impl Target, keys: &mut impl AsViewMut<K>) -> Result<()> {
+    let mut none = on.device().allocate::<()>(0)?;
+    sort_bits::<K::Bits, ()>(on, K::FLIP, keys.view_mut().cast()?, none.view_mut())
 }
 
 /// As [`sort`], and moves each value with its key. Equal keys keep their order.
 ///
 /// There is a value for each key.
 pub fn sort_pairs<K: Sortable, V: Sortable>(
-    stream: &Stream,
+    on: &impl Target,
     keys: &mut impl AsViewMut<K>,
     values: &mut impl AsViewMut<V>,
 ) -> Result<()> {
@@ -76,34 +76,35 @@ pub fn sort_pairs<K: Sortable, V: Sortable>(
 
     let (keys, values) = (keys.view_mut().cast()?, values.view_mut());
     if keys.len() != values.len() {
-        sort_pairs(stream, keys.len(), values.len())
+        sort_pairs(on, keys.len(), values.len())
     } else if size_of::<V>() == 4 {
-        sort_bits::<K::Bits, u32>(stream, K::FLIP, keys, values.cast()?)
+        sort_bits::<K::Bits, u32>(on, K::FLIP, keys, values.cast()?)
     } else {
-        sort_bits::<K::Bits, u64>(stream, K::FLIP, keys, values.cast()?)
+        sort_bits::<K::Bits, u64>(on, K::FLIP, keys, values.cast()?)
     }
 }
 
 fn sort_bits<K: Carries<V>, V: Pod + Default>(
-    stream: &Stream,
+    on: &impl Target,
     flip: Flip,
     mut keys: ViewMut<K>,
     mut values: ViewMut<V>,
 ) -> Result<()> {
     if keys.len() <= ONE_BLOCK {
-        return sort_few(stream, flip, &mut keys, &mut values);
+        return sort_few(on, flip, &mut keys, &mut values);
     }
     let (mut other_keys, mut other_values) =
-        (stream.allocate(keys.len())?, stream.allocate(values.len())?);
-    let mut scratch = stream.zeros((K::DIGITS + keys.len().div_ceil(tile::<K, V>())) * BINS)?;
-    let blocks = bins::blocks(stream, keys.len() * size_of::<K>());
-    count_digits(stream, blocks, flip, &keys, &mut scratch)?;
+        (on.device().allocate(keys.len())?, on.device().allocate(values.len())?);
+    let mut scratch =
+        crate::sequence::zeros(on, (K::DIGITS + keys.len().div_ceil(tile::<K, V>())) * BINS)?;
+    let blocks = bins::blocks(on, keys.len() * size_of::<K>());
+    count_digits(on, blocks, flip, &keys, &mut scratch)?;
 
     // The number of passes is even, so the last one writes where the first one read.
     let mut from = (keys.view_mut(), values.view_mut());
     let mut to = (other_keys.view_mut(), other_values.view_mut());
     for pass in 0..K::DIGITS {
-        sort_by_digit(stream, pass, flip, &from.0, &from.1, &mut to.0, &mut to.1, &mut scratch)?;
+        sort_by_digit(on, pass, flip, &from.0, &from.1, &mut to.0, &mut to.1, &mut scratch)?;
         (from, to) = (to, from);
     }
     Ok(())

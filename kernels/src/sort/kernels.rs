@@ -88,7 +88,7 @@ pub(crate) fn sort_by_digit<K: Bits, V: Pod + Default>(
     let mut start = 0;
     if index == 0 {
         let of_all = if digit < BINS { counts[pass * BINS + digit].load(Relaxed) } else { 0 };
-        (start, _) = block.exclusive_scan(of_all, 0, |a, b| a + b);
+        start = block.exclusive_scan(of_all, 0, |a, b| a + b);
         if digit < BINS {
             chain.publish_end(index, start + u64::from(count));
         }

@@ -74,7 +74,7 @@ impl<'a, K: Bits, V: Pod + Default> Tile<'a, K, V> {
         (keys, values): Pairs<Slot<K>, Slot<V>>,
     ) -> u32 {
         let (warp, digit) = (self.block.warp(), self.block.rank());
-        let (start, _) = self.block.exclusive_scan(count, 0, |a, b| a + b);
+        let start = self.block.exclusive_scan(count, 0, |a, b| a + b);
         if digit < BINS {
             let mut next = start;
             for warp in 0..WARPS {

@@ -1,7 +1,7 @@
 //! The public function.
 
 use super::kernel;
-use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Stream, View, ViewMut};
+use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Target, View, ViewMut};
 
 /// Writes the rows of `from` as the columns of `to`.
 ///
@@ -17,21 +17,21 @@ use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Stream, View, ViewMut};
 ///
 /// If `to` is not as wide as `from` is high, and as high as it is wide.
 pub fn transpose<T: TransposeElement>(
-    stream: &Stream,
+    on: &impl Target,
     from: &impl AsView<T, 2>,
     to: &mut impl AsViewMut<T, 2>,
 ) -> Result<()> {
-    T::transpose(stream, from.view(), to.view_mut())
+    T::transpose(on, from.view(), to.view_mut())
 }
 
 /// What [`transpose`] takes: the integers and floats of up to 64 bits.
 pub trait TransposeElement: Pod + sealed::Transpose {}
 
 mod sealed {
-    use super::{Result, Stream, View, ViewMut};
+    use super::{Result, Target, View, ViewMut};
 
     pub trait Transpose: Sized {
-        fn transpose(stream: &Stream, from: View<Self, 2>, to: ViewMut<Self, 2>) -> Result<()>;
+        fn transpose(on: &impl Target, from: View<Self, 2>, to: ViewMut<Self, 2>) -> Result<()>;
     }
 }
 
@@ -40,8 +40,8 @@ macro_rules! moved_as {
         impl TransposeElement for $element {}
 
         impl sealed::Transpose for $element {
-            fn transpose(stream: &Stream, from: View<Self, 2>, to: ViewMut<Self, 2>) -> Result<()> {
-                kernel::transpose::<$bits>(stream, &from.cast()?, &mut to.cast()?)
+            fn transpose(on: &impl Target, from: View<Self, 2>, to: ViewMut<Self, 2>) -> Result<()> {
+                kernel::transpose::<$bits>(on, &from.cast()?, &mut to.cast()?)
             }
         }
     )*)*};

@@ -1,6 +1,8 @@
 //! Each algorithm against a plain reference, on the device that `WARPFIT_DEVICE` names.
 
 // Algorithms on sequences.
+#[cfg(all(feature = "reduce", feature = "scan", feature = "sort"))]
+mod graph;
 #[cfg(feature = "histogram")]
 mod histogram;
 #[cfg(feature = "reduce")]

@@ -247,7 +247,7 @@ impl<'a> Build<'a> {
             kernel: &self.kernel.name,
             slice: self.slice,
             errors: &self.errors,
-            failed_crates: &self.built.failures,
+            built: self.built,
         }
     }
 }

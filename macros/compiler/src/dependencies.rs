@@ -26,6 +26,8 @@ pub(crate) struct Built {
     pub externs: BTreeMap<String, PathBuf>,
     /// Why each of the others was not.
     pub failures: BTreeMap<String, String>,
+    /// Those that were built only at the second try.
+    pub without_defaults: Vec<String>,
     /// Every crate's archive of bitcode, each before those that it depends on.
     pub bitcode: Vec<PathBuf>,
     pub search_paths: Vec<PathBuf>,
@@ -85,7 +87,7 @@ impl Package {
         if !built.failures.is_empty() {
             let second = self.build_with(context, &libraries, &built.failures)?;
             if second.failures.len() < built.failures.len() {
-                built = second;
+                built = Built { without_defaults: built.failures.into_keys().collect(), ..second };
             }
         }
         built.externs.extend(

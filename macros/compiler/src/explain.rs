@@ -2,10 +2,10 @@
 
 use crate::backend::{Call, Fault, Problem};
 use crate::build::{LIBRARY_FILE, MAIN_CRATE, MAIN_FILE};
+use crate::dependencies::Built;
 use crate::rustc::{Diagnostic, Span};
 use crate::slice::{CUT_SYMBOL, Slice};
 use crate::{Failure, Place};
-use std::collections::BTreeMap;
 
 /// An error that rustc found in a slice.
 pub(crate) struct SliceError {
@@ -59,7 +59,7 @@ pub(crate) struct Explainer<'a> {
     pub slice: &'a Slice,
     /// The errors that were cut out, by number.
     pub errors: &'a [SliceError],
-    pub failed_crates: &'a BTreeMap<String, String>,
+    pub built: &'a Built,
 }
 
 impl Explainer<'_> {
@@ -97,6 +97,10 @@ impl Explainer<'_> {
                     "a kernel cannot call C or other foreign code; write that part in Rust".into(),
                 ),
             },
+            Fault::Recursive(symbol) if format!("{:#}", rustc_demangle::demangle(&symbol)).starts_with("core::slice::sort") => (
+                "the standard library's sorting is recursive, and could overflow a GPU thread's small stack".into(),
+                "sort a few elements by insertion, or a whole buffer with `warpfit_kernels::sort`".into(),
+            ),
             Fault::Recursive(symbol) => (
                 format!("`{}` is recursive, and could overflow a GPU thread's small stack", readable(&symbol)),
                 "write it as a loop, with an array for the stack if it needs one".into(),
@@ -155,7 +159,7 @@ impl Explainer<'_> {
             error = cause;
         }
         let (name, message) = (&error.text, &error.message);
-        let (what, help) = if let Some(reason) = self.failed_crates.get(name) {
+        let (what, help) = if let Some(reason) = self.built.failures.get(name) {
             (
                 format!("the crate `{name}` does not build for it: {reason}"),
                 format!(
@@ -172,6 +176,19 @@ impl Explainer<'_> {
             (
                 format!("it uses `{}`, which only the host has", error.path),
                 "do that on the host, and pass the result to the kernel".into(),
+            )
+        } else if error.is_unresolved()
+            && let Some(krate) = self
+                .built
+                .without_defaults
+                .iter()
+                .find(|krate| error.path.starts_with(*krate) || message.contains(*krate))
+        {
+            (
+                format!("it uses `{}`, which Warpfit could not find for the GPU", error.path),
+                format!(
+                    "`{krate}` builds there only without its default features; if one of them provides this, name it in `[package.metadata.warpfit.dependencies.{krate}]`, with `default-features = false`"
+                ),
             )
         } else if error.is_unresolved() {
             (

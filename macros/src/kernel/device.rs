@@ -1,5 +1,6 @@
 //! The GPU's entries, and what the compiler reports back about them.
 
+use super::associated::Associated;
 use super::entry::{self, EntryParameter, data, private};
 use super::parameter::{Kind, Parameter, Part};
 use super::{Kernel, text};
@@ -20,19 +21,18 @@ pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
     text::mapped(&function, &mut source);
     let (parameters, mut entries) = (entry::parameters(kernel), Vec::new());
     for (number, instance) in kernel.instances.iter().enumerate() {
-        let (aliases, constants) =
-            (instance.aliases(&function.sig.generics), entry::constants(kernel));
+        let constants = entry::constants(kernel);
         let no_block = kernel.options.block.is_none().then(|| {
             quote!(
                 const __BLOCK: [usize; 3] = [0; 3];
             )
         });
         let (facts, mark) = (facts(kernel, number), format_ident!("{ENTRIES_MARK}"));
-        let block = quote!(const _: () = { #aliases #constants #no_block #facts #mark };);
-        source.push_generated(&text::printed(block));
+        let block = instance.scope(&function.sig, quote!(#constants #no_block #facts #mark));
+        source.push_generated(&text::printed(quote!(const _: () = #block;)));
         let scalar = scalar_entry(kernel, &parameters, number);
         let wide = wide_entry(kernel, &parameters, number);
-        entries.push(text::printed(quote!(#scalar #wide)));
+        entries.push(text::printed(Associated::of(&function.sig).resolve(quote!(#scalar #wide))));
     }
     let segments = |path: &syn::Path| {
         path.leading_colon

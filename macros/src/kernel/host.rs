@@ -232,7 +232,7 @@ fn description(
     compiled: Option<&warpfit_compiler::Instance>,
 ) -> TokenStream {
     let (private, signature, axes) = (private(), &kernel.function.sig, kernel.axes);
-    let (aliases, constants) = (instance.aliases(&signature.generics), entry::constants(kernel));
+    let constants = entry::constants(kernel);
     let (name, entry_name) =
         (instance.name(&signature.ident), instance.entry_name(&signature.ident));
     let (is_unsafe, is_cooperative) =
@@ -259,8 +259,7 @@ fn description(
         .map(|EntryParameter { name, ty, .. }| quote!(let #name: #ty = __arguments.take();));
     let prints = compiled.is_some_and(|compiled| compiled.ptx[0].contains("__warpfit_prints"));
     let call = entry::call(kernel, |_, _| None);
-    quote!({
-        #aliases
+    let code = quote! {
         #constants
         unsafe fn __on_cpu(mut __arguments: #private::Arguments<'_>, __work: &mut #private::Work<'_>) {
             // SAFETY: the runtime packed these parameters, and has checked the launch.
@@ -287,7 +286,8 @@ fn description(
             on_cpu: __on_cpu,
             id: #private::KernelId::new(),
         }
-    })
+    };
+    instance.scope(signature, code)
 }
 
 /// Requires each parameter to be plain data, and the host to agree with the GPU's facts.
@@ -297,8 +297,7 @@ fn agreement(
     compiled: Option<&warpfit_compiler::Instance>,
 ) -> TokenStream {
     let facts = compiled.map(|compiled| Facts(&compiled.facts));
-    let (aliases, constants) =
-        (instance.aliases(&kernel.function.sig.generics), entry::constants(kernel));
+    let constants = entry::constants(kernel);
     let mut seen = std::collections::HashSet::new();
     let layouts = kernel.parameters.iter().enumerate().filter_map(|(position, parameter)| {
         let (ty, layout) = (parameter.data_type()?, device::layout(parameter));
@@ -319,7 +318,8 @@ fn agreement(
         let ([x, y, z], fail) = (facts.block().map(|threads| threads as usize), quote_spanned!(declared.span()=> ::core::panic!("the block has another size on the GPU")));
         quote!(if !::core::matches!(__BLOCK, [#x, #y, #z]) { #fail })
     });
-    quote!(#[allow(dead_code)] const _: () = { #aliases #constants #(#layouts)* #block };)
+    let checks = instance.scope(&kernel.function.sig, quote!(#constants #(#layouts)* #block));
+    quote!(#[allow(dead_code)] const _: () = #checks;)
 }
 
 fn lines(compiled: Option<&Compiled>) -> Vec<TokenStream> {

@@ -1,11 +1,12 @@
 //! The concrete forms of a generic kernel, and the trait that tells a caller which there are.
 
 use super::Kernel;
+use super::associated::Associated;
 use super::text::{find, plain};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Error, GenericArgument, GenericParam, Generics, Ident, Result};
+use syn::{Error, GenericArgument, GenericParam, Generics, Ident, Result, Signature};
 
 /// Past this, a mistake in the lists is likelier than a need.
 const MOST_INSTANCES: usize = 256;
@@ -85,15 +86,18 @@ pub(super) fn all(
 }
 
 impl Instance {
-    /// Items that give the generic parameters' names their values.
-    pub(super) fn aliases(&self, generics: &Generics) -> TokenStream {
+    /// `code` after items that give the generic parameters' names their values.
+    pub(super) fn scope(&self, signature: &Signature, code: TokenStream) -> TokenStream {
         let alias = |((name, parameter), argument)| match parameter {
             &GenericParam::Const(syn::ConstParam { ref ty, .. }) => {
                 quote!(const #name: #ty = #argument;)
             }
             _ => quote!(type #name = #argument;),
         };
-        parameters(generics).zip(&self.0).map(alias).collect()
+        let aliases = parameters(&signature.generics).zip(&self.0).map(alias);
+        let associated = Associated::of(signature);
+        let (more, code) = (associated.aliases(), associated.resolve(code));
+        quote!({ #(#aliases)* #more #code })
     }
 
     /// Such as `scale::<f32, 4>`.

@@ -1,5 +1,6 @@
 //! `#[gpu_kernel]`: parse, check, compile, verify, expand.
 
+mod associated;
 mod check;
 mod device;
 mod entry;

@@ -37,8 +37,8 @@ pub trait Atomic: sealed::Sealed {
     /// The element of the buffer that the caller passes.
     type Value: Pod;
 
-    /// `fetch_add`, for generic code.
-    fn add(&self, value: Self::Value, order: Ordering) -> Self::Value;
+    /// Adds, and returns the value from before.
+    fn fetch_add(&self, value: Self::Value, order: Ordering) -> Self::Value;
 }
 
 macro_rules! atomic_forms {
@@ -56,8 +56,8 @@ macro_rules! atomic_forms {
             type Value = $value;
 
             #[inline(always)]
-            fn add(&self, value: $value, order: Ordering) -> $value {
-                self.fetch_add(value, order)
+            fn fetch_add(&self, value: $value, order: Ordering) -> $value {
+                <$atomic>::fetch_add(self, value, order)
             }
         }
     )*};

@@ -161,16 +161,31 @@ impl<'a> ThreadBlock<'a> {
         if warp.index() == 0 { in_warp } else { combine(earlier, in_warp) }
     }
 
-    /// The values of the threads before this one, combined in rank order, and then all the
-    /// threads' values combined. The first thread's prefix is `identity`.
+    /// The values of the threads before this one, combined in rank order. The first thread gets
+    /// `identity`.
     #[inline(always)]
     #[track_caller]
-    pub fn exclusive_scan<T: Pod>(
+    pub fn exclusive_scan<T: Pod>(self, value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
+        self.scan_apart(value, identity, combine).0
+    }
+
+    /// The [`exclusive_scan`](Self::exclusive_scan), and all the threads' values combined.
+    #[inline(always)]
+    #[track_caller]
+    pub fn exclusive_scan_and_total<T: Pod>(
         self,
         value: T,
         identity: T,
         combine: impl Fn(T, T) -> T,
     ) -> (T, T) {
+        let (prefix, of_warps) = self.scan_apart(value, identity, combine);
+        (prefix, self.warp().shuffle(of_warps, self.warps() - 1))
+    }
+
+    /// The exclusive scan, and what [`scan_warps`](Self::scan_warps) gave this lane.
+    #[inline(always)]
+    #[track_caller]
+    fn scan_apart<T: Pod>(self, value: T, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
         let warp = self.warp();
         let in_warp = warp.inclusive_scan(value, &combine);
         let of_warps = self.scan_warps(in_warp, &combine);
@@ -182,7 +197,7 @@ impl<'a> ThreadBlock<'a> {
             (_, 0) => earlier_warps,
             _ => combine(earlier_warps, earlier_lanes),
         };
-        (prefix, warp.shuffle(of_warps, self.warps() - 1))
+        (prefix, of_warps)
     }
 
     #[inline(always)]

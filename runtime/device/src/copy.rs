@@ -1,7 +1,14 @@
-//! Copies into shared memory that go on while the thread does other work.
+//! Prefetches, and copies into shared memory, that go on while the thread does other work.
 
 use crate::target::memory;
 use crate::{Pod, Slot, ThreadBlock};
+
+/// Starts to bring the 128 bytes around a buffer's element into the GPU's L2 cache, for any thread
+/// that reads them soon. It changes no result, and does nothing on the CPU device.
+#[inline(always)]
+pub fn prefetch<T>(element: &T) {
+    memory::prefetch(core::ptr::from_ref(element).cast());
+}
 
 /// A kernel that uses these needs `targets(sm_80)` or newer.
 impl ThreadBlock<'_> {

@@ -44,6 +44,7 @@ mod target;
 mod sources;
 
 pub use block::{Dim3, ThreadBlock};
+pub use copy::prefetch;
 pub use data::{DeviceCopy, Pod};
 pub use grid::ThreadGrid;
 pub use half::{Bf16, F16};

@@ -42,6 +42,12 @@ impl<'a, T> Slice2<'a, T> {
         self.height
     }
 
+    /// Elements along each axis, x first.
+    #[inline(always)]
+    pub fn shape(self) -> [usize; 2] {
+        [self.width, self.height]
+    }
+
     /// The element at `(x, y)`, or `None` outside the view.
     #[inline(always)]
     pub fn get(self, (x, y): (usize, usize)) -> Option<&'a T> {
@@ -183,6 +189,12 @@ impl<'a, T> Slice3<'a, T> {
     #[inline(always)]
     pub fn depth(self) -> usize {
         self.shape.extent[2]
+    }
+
+    /// Elements along each axis, x first.
+    #[inline(always)]
+    pub fn shape(self) -> [usize; 3] {
+        [self.width(), self.height(), self.depth()]
     }
 
     /// The element at `(x, y, z)`, or `None` outside the view.

@@ -68,7 +68,7 @@ impl<T: Number> Slot<T> {
     #[inline(always)]
     #[track_caller]
     pub fn fetch_add(&self, value: T) -> T {
-        self.atomic().add(value, Ordering::Relaxed)
+        self.atomic().fetch_add(value, Ordering::Relaxed)
     }
 }
 

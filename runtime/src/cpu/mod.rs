@@ -63,6 +63,10 @@ impl Cpu {
         if kernel.prints { 1 } else { self.threads }
     }
 
+    pub(crate) fn is_checking(&self) -> bool {
+        self.mode == Mode::Checked
+    }
+
     pub(crate) fn is_a_stand_in(&self) -> bool {
         matches!(self.mode, Mode::Like(_))
     }

@@ -81,6 +81,10 @@ impl Step<'_> {
 }
 
 impl Backend {
+    pub(crate) fn is_checking(&self) -> bool {
+        matches!(self, Self::Cpu(cpu) if cpu.is_checking())
+    }
+
     /// Free and total bytes.
     pub(crate) fn memory(&self) -> Result<(u64, u64)> {
         match self {

@@ -52,7 +52,7 @@ impl Device {
     /// The first GPU, or the CPU if the machine has no NVIDIA driver or GPU.
     ///
     /// A GPU that is there and fails is an error. `WARPFIT_DEVICE` overrides the choice: `cuda`,
-    /// `cuda:N`, `cuda:most-free`, `cpu`, `cpu:check`, or a generation such as `cpu:sm_75`.
+    /// `cuda:N`, `cuda:most-free`, `cpu`, `cpu:checked`, or a generation such as `cpu:sm_75`.
     pub fn best() -> Result<Self> {
         match std::env::var_os("WARPFIT_DEVICE").filter(|name| !name.is_empty()) {
             Some(name) => Self::named(&name.to_string_lossy()),
@@ -75,7 +75,7 @@ impl Device {
             ("cuda", "most-free") => Self::most_free(),
             ("cuda", ordinal) => Self::cuda(ordinal.parse().map_err(|_| bad_name())?),
             ("cpu", "default") => Self::cpu(),
-            ("cpu", "check") => Self::cpu_checked(),
+            ("cpu", "checked") => Self::cpu_checked(),
             ("cpu", generation) => {
                 let model = generation
                     .strip_prefix("sm_")

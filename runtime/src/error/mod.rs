@@ -187,7 +187,7 @@ impl fmt::Display for Error {
             Self::BadDeviceName { value } => write!(
                 f,
                 "WARPFIT_DEVICE is `{value}`, which names no device\n  \
-                 help: use `cuda`, `cuda:N`, `cuda:most-free`, `cpu`, `cpu:check`, or a generation such as `cpu:sm_75`"
+                 help: use `cuda`, `cuda:N`, `cuda:most-free`, `cpu`, `cpu:checked`, or a generation such as `cpu:sm_75`"
             ),
             Self::NoMemoryForContext { device, free, total, holders } => memory::no_context(f, device, *free, *total, holders),
             Self::OutOfMemory(error) => error.fmt(f),
@@ -201,7 +201,7 @@ impl fmt::Display for Error {
             Self::LengthMismatch { operation, argument, found, expected, because } => write!(
                 f,
                 "`{operation}` needs `{argument}` to have a length of {}, and it has {}:\n  {because}\n  \
-                 help: pass a view of the right size, such as `buffer.slice(..n)?`",
+                 help: make the lengths agree; `buffer.slice(..n)?` and `slice_mut` give a part of a buffer",
                 Sizes(*expected),
                 Sizes(*found)
             ),

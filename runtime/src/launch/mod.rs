@@ -188,6 +188,8 @@ impl Call<'_> {
         let mut elements = argument::views(self.kernel, self.arguments)
             .filter(|(parameter, _)| parameter.role == Role::Element);
         self.kernel.lanes > 0
+            // The checker names an item by its thread.
+            && !self.device().backend.is_checking()
             && self.to.overrides.forced.grid.is_none()
             && elements.all(|(parameter, view)| {
                 view.address & (access_width(parameter.size * self.kernel.lanes) as u64 - 1) == 0

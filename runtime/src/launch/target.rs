@@ -2,23 +2,58 @@
 
 use super::{Extent, Report};
 use crate::device::{Device, Stream};
+use crate::error::Result;
 use crate::graph::Recording;
+use crate::memory::{AsView, AsViewMut};
 use crate::plan::Forced;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use warpfit_device::{DeviceCopy, Pod};
 
 /// The first argument of every kernel: a [`Device`] or a [`Stream`] to run on, a
-/// [`Recorder`](crate::Recorder), or an [`Explainer`](crate::Explainer).
+/// [`Recorder`](crate::Recorder), or an [`Explainer`](crate::Explainer). A function that takes
+/// `&impl Target` can be both run and recorded.
 #[diagnostic::on_unimplemented(
     message = "a kernel's first argument says where it runs, and `{Self}` does not",
     label = "expected a `Device` or a `Stream`",
-    note = "call it as `kernel(&gpu, ..)`"
+    note = "call it as `kernel(&gpu, ..)`, on the host; what two kernels share goes in a plain function"
 )]
 pub trait Target {
     /// No other crate can name the result, so none can implement the trait.
     #[doc(hidden)]
     fn destination(&self) -> Destination<'_>;
+
+    /// The device that its work runs on. Buffers are made there at once, also while recording.
+    fn device(&self) -> Device {
+        self.destination().stream.device()
+    }
+
+    /// Runs or records a [`Stream::copy`].
+    fn copy<T: DeviceCopy>(&self, from: &impl AsView<T>, to: &mut impl AsViewMut<T>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        let Destination { stream, action, .. } = self.destination();
+        match action {
+            Action::Run => stream.copy(from, to),
+            Action::Record(recording) => recording.borrow_mut().copy(stream, from, to),
+            Action::Explain(_) => Ok(()),
+        }
+    }
+
+    /// Runs or records a [`Stream::fill`].
+    fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<()>
+    where
+        Self: Sized,
+    {
+        let Destination { stream, action, .. } = self.destination();
+        match action {
+            Action::Run => stream.fill(to, value),
+            Action::Record(recording) => recording.borrow_mut().fill(stream, to, value),
+            Action::Explain(_) => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

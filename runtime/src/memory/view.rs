@@ -59,13 +59,20 @@ impl RawView<'_> {
         }
     }
 
-    fn window(self, element: usize, origin: [usize; 3], extent: [usize; 3]) -> Result<Self> {
+    fn window<const D: usize>(
+        self,
+        element: usize,
+        origin: [usize; 3],
+        extent: [usize; 3],
+    ) -> Result<Self> {
         if !(0..3).all(|axis| {
             origin[axis].checked_add(extent[axis]).is_some_and(|end| end <= self.shape.extent[axis])
         }) {
-            let (size, whole) = (Sizes(extent), Sizes(self.shape.extent));
+            let join = |axes: [usize; 3], by| axes.map(|axis| axis.to_string())[..D].join(by);
+            let (size, whole) = (join(extent, " x "), join(self.shape.extent, " x "));
             return Err(bad_view(format!(
-                "a window of {size} at {origin:?} does not fit in a view of {whole}"
+                "a window of {size} at ({}) does not fit in a view of {whole}",
+                join(origin, ", ")
             )));
         }
         // An empty window may start past the end, so it keeps the address that is known to be good.
@@ -157,7 +164,8 @@ pub(crate) mod sealed {
 #[diagnostic::on_unimplemented(
     message = "expected {D}-D device memory that holds `{T}`, found `{Self}`",
     label = "not a {D}-D buffer or view of `{T}`",
-    note = "`gpu.upload(&data)?` makes a `Buffer<{T}>`, which is 1-D; `buffer.shaped((width, height))?` is 2-D"
+    note = "`gpu.upload(&data)?` makes a `Buffer<{T}>`, which is 1-D; `buffer.shaped((width, height))?` is 2-D",
+    note = "a kernel that takes `&T` gets one element of a buffer; for one value that all items share, take `T`"
 )]
 pub trait AsView<T, const D: usize = 1>: sealed::Readable<T, D> {
     /// The whole of it.
@@ -214,7 +222,7 @@ macro_rules! both_views {
 
             /// The part of `size` that starts at `origin`. Its rows lie apart in memory.
             pub fn window(self, origin: impl Extent<D>, size: impl Extent<D>) -> Result<Self> {
-                self.raw.window(size_of::<T>(), origin.padded(0), size.padded(1)).map(Self::new)
+                self.raw.window::<D>(size_of::<T>(), origin.padded(0), size.padded(1)).map(Self::new)
             }
 
             /// The same bytes as another type, such as `[f32; 4]` for four items to a thread.

@@ -53,3 +53,43 @@ fn constants_choose_the_instance() {
     block_size::<64>(&gpu, &mut sizes).unwrap();
     assert_eq!(sizes.to_vec().unwrap(), [128]);
 }
+
+trait Model: DeviceCopy {
+    type State: DeviceCopy;
+
+    fn step(self, state: &mut Self::State);
+}
+
+impl Model for f32 {
+    type State = f64;
+
+    fn step(self, state: &mut f64) {
+        *state += f64::from(self);
+    }
+}
+
+impl Model for u8 {
+    type State = [u32; 2];
+
+    fn step(self, state: &mut [u32; 2]) {
+        state[1] += u32::from(self);
+    }
+}
+
+#[gpu_kernel(instances(M = [f32, u8]))]
+fn advance<M>(model: M, starts: &[M::State], state: &mut M::State)
+where
+    M: Model,
+{
+    *state = starts[0];
+    model.step(state);
+}
+
+#[test]
+fn a_signature_may_name_associated_types() {
+    let gpu = device();
+    let (mut level, mut pair) = (gpu.zeros(1).unwrap(), gpu.zeros(1).unwrap());
+    advance(&gpu, 0.5f32, &gpu.upload(&[2.0]).unwrap(), &mut level).unwrap();
+    advance(&gpu, 3u8, &gpu.upload(&[[1, 1]]).unwrap(), &mut pair).unwrap();
+    assert_eq!((level.to_vec().unwrap(), pair.to_vec().unwrap()), (vec![2.5], vec![[1, 4]]));
+}

@@ -196,7 +196,8 @@ fn instance(
             rename(&module, symbol, name);
         }
         locate_in_slice(&module);
-        instance.ptx.push(without_comments(&module.into_ptx(machine)?) + &siblings(options));
+        let ptx = with_one_kind_of_barrier(without_comments(&module.into_ptx(machine)?));
+        instance.ptx.push(ptx + &siblings(options));
     }
     Ok(instance)
 }
@@ -257,6 +258,13 @@ fn without_comments(ptx: &str) -> String {
         if line.contains('"') { line } else { line.split("//").next().unwrap_or(line) }.trim_end()
     });
     lines.filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// A GPU faults if some threads of a block count at a barrier while others only wait there.
+fn with_one_kind_of_barrier(ptx: String) -> String {
+    const COUNTING: &str = "{ .reg .pred vote; .reg .b32 votes; mov.pred vote, 0; \
+                            barrier.red.popc.u32 votes, 0, vote; }";
+    if ptx.contains("barrier.red.") { ptx.replace("barrier.sync 0;", COUNTING) } else { ptx }
 }
 
 /// The bitcode in an `rlib`, which is an `ar` archive. Any other file is bitcode itself.

@@ -136,6 +136,8 @@ pub(crate) fn start_copy<T>(_from: &T, _to: &Slot<T>) -> bool {
 }
 
 #[inline]
+pub(crate) fn prefetch(_place: *const u8) {}
+
 pub(crate) fn commit_copies() {}
 
 #[inline]

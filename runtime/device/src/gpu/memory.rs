@@ -104,6 +104,20 @@ pub(crate) fn shared_address<T>(slot: &Slot<T>) -> Option<u32> {
     __warpfit_is_shared(place).then(|| __warpfit_shared_address(place))
 }
 
+#[inline(always)]
+pub(crate) fn prefetch(place: *const u8) {
+    if __warpfit_is_global(place) {
+        // SAFETY: it is a hint, which neither faults nor changes memory.
+        unsafe {
+            asm!(
+                "{{ .reg .b64 place; cvta.to.global.u64 place, {}; prefetch.global.L2 [place]; }}",
+                in(reg64) place,
+                options(nomem),
+            );
+        }
+    }
+}
+
 /// Starts an asynchronous copy, or says that the hardware cannot make this one.
 #[inline(always)]
 pub(crate) fn start_copy<T: Pod>(from: &T, to: &Slot<T>) -> bool {
