@@ -301,7 +301,7 @@ fn wait_or_count(block: ThreadBlock, votes: Scatter<u32>) {
 
 /// That is a mistake, which may give a wrong count, and must not cost the context.
 #[test]
-fn a_barrier_that_meets_a_count_leaves_the_device_usable() {
+fn a_barrier_that_meets_a_count_on_purpose_leaves_the_device_usable() {
     let gpu = device();
     let mut votes = gpu.zeros(128).unwrap();
     wait_or_count(&gpu, &mut votes).unwrap();

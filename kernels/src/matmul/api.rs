@@ -58,7 +58,7 @@ impl sealed::Multiply for f32 {
         mut c: ViewMut<f32, 2>,
     ) -> Result<()> {
         if suits_large_tiles(on, c.shape(), [Plain::LARGE.side; 2]) {
-            matmul_large(on, &a, &b, &mut c)
+            matmul_large(on, 1.0, &a, &b, &mut c)
         } else {
             matmul_small(on, &a, &b, &mut c)
         }

@@ -37,6 +37,7 @@ pub(super) fn matmul_small<T: Float>(
 )]
 pub(super) fn matmul_large(
     block: ThreadBlock,
+    one: f32,
     a: Slice2<f32>,
     b: Slice2<f32>,
     c: Scatter2<f32>,
@@ -48,7 +49,7 @@ pub(super) fn matmul_large(
         && a.width().is_multiple_of(LARGE.depth);
     let depth = a.width();
     // Two copies of the loop, so that the usual case has no edges to look for.
-    let sums = match (a.cast(), b.cast()) {
+    let mut sums = match (a.cast(), b.cast()) {
         (Some(a), Some(b)) if is_whole && depth > 0 => multiply::<_, 4, 2, _, _>(
             LARGE,
             block,
@@ -66,6 +67,11 @@ pub(super) fn matmul_large(
             |in_a, in_b| (square(a, in_a), square(b, in_b)),
         ),
     };
+    // Stored as they are, the sums would sit in the same register banks as their factors. The host
+    // passes `one`, so that the product stays.
+    for sum in sums.as_flattened_mut().as_flattened_mut().as_flattened_mut() {
+        *sum *= one;
+    }
     store(LARGE, block, sums, c);
 }
 
@@ -152,9 +158,11 @@ fn add_products<R: Real, const ACROSS: usize, const DOWN: usize>(
     (column, row): ([[R; 4]; DOWN], [[R; 4]; ACROSS]),
 ) {
     let (column, row) = (column.as_flattened(), row.as_flattened());
-    for (sums, &factor) in sums.as_flattened_mut().iter_mut().zip(column) {
-        for (sum, &other) in sums.as_flattened_mut().iter_mut().zip(row) {
-            *sum = *sum + factor * other;
+    // Column by column is the order in which `ptxas` finds the fewest bank conflicts.
+    for x in 0..4 * ACROSS {
+        for y in 0..4 * DOWN {
+            let sum = &mut sums[y / 4][y % 4][x / 4][x % 4];
+            *sum = *sum + column[y] * row[x];
         }
     }
 }

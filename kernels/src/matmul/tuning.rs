@@ -14,7 +14,7 @@ impl Plain {
     pub(super) const LARGE: Self = Self { side: 128, depth: 16 };
 
     /// The places along the shared axis in one turn of the inner loop.
-    pub(super) const UNROLLED: usize = 2;
+    pub(super) const UNROLLED: usize = 4;
     /// The threads across a block.
     pub(super) const COLUMNS: usize = 8;
 
