@@ -1,5 +1,8 @@
 //! What kernels do. Each test runs on the device that `WARPFIT_DEVICE` names, or the best one.
 
+// As a crate must that has inline PTX and is built for the GPU as a dependency too.
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
+
 mod atomics;
 mod checker;
 mod cooperation;

@@ -38,7 +38,8 @@ pub struct KernelPanic {
     pub location: SourceLocation,
     /// The thread's block. Where a grid takes several launches, a GPU counts within that launch.
     pub block: [usize; 3],
-    /// The thread's place in that block.
+    /// The thread's place in that block. In a wide entry a thread takes several items, and on the
+    /// checking device always one.
     pub thread: [usize; 3],
     /// The panic's message. A GPU gives it only if it is a literal, or a failed bounds check.
     pub message: String,

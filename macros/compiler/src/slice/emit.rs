@@ -13,7 +13,7 @@ use crate::text::MappedText;
 use std::ops::Range;
 
 /// The unstable features that generated entries and inline PTX use.
-const FEATURES: &str = "#![feature(abi_ptx, asm_experimental_arch, stmt_expr_attributes)]";
+const FEATURES: [&str; 3] = ["abi_ptx", "asm_experimental_arch", "stmt_expr_attributes"];
 const BUILT_IN_DERIVES: [&str; 9] =
     ["Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 /// Built-in attributes that bear on what a kernel does.
@@ -67,8 +67,10 @@ pub(super) fn emit(
         out: MappedText::default(),
         dropped_derive: false,
     };
-    emitter.out.push_generated(FEATURES);
-    emitter.out.append(&krate.attributes.concat());
+    // A crate that is also another's dependency declares some itself, and twice is an error.
+    let own = krate.attributes.concat();
+    let features = Vec::from_iter(FEATURES.into_iter().filter(|feature| !own.contains(feature)));
+    emitter.out.push_generated(&format!("#![feature({})]{own}", features.join(", ")));
     emitter.scope(krate.root);
     emitter.out
 }

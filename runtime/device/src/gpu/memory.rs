@@ -111,7 +111,7 @@ pub(crate) fn prefetch(place: *const u8) {
         unsafe {
             asm!(
                 "{{ .reg .b64 place; cvta.to.global.u64 place, {}; prefetch.global.L2 [place]; }}",
-                in(reg64) place,
+                in(reg64) place.addr(),
                 options(nomem),
             );
         }
