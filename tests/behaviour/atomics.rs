@@ -99,6 +99,8 @@ fn count_or_discard(x: &mut u32, counts: &[AtomicU32]) {
     let own: [_; 8] = std::array::from_fn(|at| AtomicU32::new(at as u32));
     let place = counts.get(*x as usize).unwrap_or(&own[*x as usize % 8]);
     place.fetch_add(10, SeqCst);
+    let spare = counts.get(*x as usize + 2).unwrap_or(&own[0]);
+    spare.store(spare.load(Acquire), Release);
     let _ = own[*x as usize / 2 % 8].compare_exchange(3, 100, Acquire, Relaxed);
     *x = own.iter().map(|own| own.load(Relaxed)).sum();
 }

@@ -103,3 +103,151 @@ fn capital_variables(out: &mut u32) {
 fn a_variable_may_still_have_a_capital_letter() {
     assert_writes!(capital_variables, 7_000_004);
 }
+
+mod textual_scope {
+    use warpfit::prelude::*;
+
+    macro_rules! value {
+        () => {
+            7_000_005
+        };
+    }
+
+    mod private {
+        #[allow(unused_macros)]
+        macro_rules! value {
+            () => {
+                1
+            };
+        }
+    }
+
+    #[gpu_kernel]
+    pub(super) fn before(out: &mut u32) {
+        *out = value!();
+    }
+
+    pub(super) fn in_function(on: &impl Target, out: &mut Buffer<u32>) -> warpfit::Result<()> {
+        #[gpu_kernel]
+        fn inner(out: &mut u32) {
+            *out = value!();
+        }
+        inner(on, out)
+    }
+
+    macro_rules! value {
+        () => {
+            7_000_006
+        };
+    }
+
+    #[gpu_kernel]
+    pub(super) fn after(out: &mut u32) {
+        *out = value!();
+    }
+}
+
+#[test]
+fn a_macro_is_the_one_in_force_where_it_is_called() {
+    assert_writes!(textual_scope::before, 7_000_005);
+    assert_writes!(textual_scope::in_function, 7_000_005);
+    assert_writes!(textual_scope::after, 7_000_006);
+}
+
+cfg_select! {
+    windows => {
+        const SELECTED: u32 = 1;
+    }
+    all(unix, feature = "tested") => {
+        const SELECTED: u32 = 7_000_000;
+    }
+    _ => {
+        const SELECTED: u32 = 2;
+    }
+}
+
+#[gpu_kernel]
+fn configured(out: &mut [u32; if cfg!(feature = "tested") { 1 } else { 2 }]) {
+    let by_path = if std::cfg!(feature = "tested") { 3 } else { 0 };
+    out[0] = SELECTED + by_path + cfg_select! { target_os = "none" => 0, unix => 4, _ => 0 };
+}
+
+#[test]
+fn every_way_to_ask_sees_the_crates_configuration() {
+    fn launch(on: &impl Target, out: &mut Buffer<u32>) -> warpfit::Result<()> {
+        configured(on, &mut out.view_mut().cast()?)
+    }
+    assert_writes!(launch, 7_000_007);
+}
+
+struct Guard<'a>(&'a mut u32);
+
+mod renamed {
+    const _: () = {
+        use super::Guard as Other;
+
+        impl Drop for Other<'_> {
+            fn drop(&mut self) {
+                *self.0 = 7_000_008;
+            }
+        }
+    };
+}
+
+#[gpu_kernel]
+fn guarded(out: &mut u32) {
+    let _guard = Guard(out);
+}
+
+#[test]
+fn a_destructor_is_found_under_another_name() {
+    assert_writes!(guarded, 7_000_008);
+}
+
+mod shadowing {
+    #[allow(unused_imports)]
+    use core::convert::*;
+    use std::str::FromStr;
+    use warpfit::prelude::*;
+
+    fn identity(value: u32) -> u32 {
+        value + 7_000_000
+    }
+
+    #[gpu_kernel]
+    pub(super) fn by_name(out: &mut u32) {
+        let identity = u32::from_str("9").map(identity);
+        *out = identity.unwrap_or(0);
+    }
+}
+
+#[test]
+fn a_function_is_kept_though_a_later_variable_has_its_name() {
+    assert_writes!(shadowing::by_name, 7_000_009);
+}
+
+struct Named {
+    x: u32,
+}
+
+macro_rules! hygienic {
+    ($name:ident, |$own:ident| $value:expr, $label:lifetime, $leave:block) => {
+        #[gpu_kernel]
+        #[allow(unused_labels, clippy::never_loop)]
+        fn $name(out: &mut u32) {
+            let (x, $own) = (7_000_000, 1);
+            let Named { x } = Named { x };
+            *out = x + $value;
+            $label: for _ in 0..2 {
+                'rounds: for _ in 0..2 $leave
+                *out = 0;
+            }
+        }
+    };
+}
+hygienic!(apart, |x| { let x_1 = 9; x + x_1 }, 'rounds, { break 'rounds });
+
+#[test]
+fn a_macros_variables_and_labels_are_not_its_callers() {
+    assert_writes!(apart, 7_000_010);
+}

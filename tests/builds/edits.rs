@@ -88,3 +88,37 @@ fn editing_or_moving_host_code_compiles_no_kernel_and_moves_the_line_map() {
     project.run("run");
     assert_eq!(entries().len(), 3);
 }
+
+const WITH_FOREIGN_DESTRUCTOR: &str = "
+use warpfit::prelude::*;
+
+struct Guard<'a>(&'a mut u32);
+nearby::write_on_drop!(Guard);
+
+#[gpu_kernel(uses(nearby::write_on_drop))]
+fn guarded(x: &mut u32) {
+    let _guard = Guard(x);
+}
+";
+
+const WITH_FEATURE: &str = r#"
+#![no_std]
+pub const VALUE: u32 = if cfg!(feature = "precise") { 70002 } else { 70001 };
+
+#[macro_export]
+macro_rules! write_on_drop {
+    ($name:ident) => { impl Drop for $name<'_> { fn drop(&mut self) { *self.0 = $crate::VALUE } } };
+}
+"#;
+
+#[test]
+fn a_feature_that_the_package_forwards_reaches_its_dependency() {
+    let rest =
+        format!("{}\nnearby.path = 'nearby'\n[features]\nexact = ['nearby/precise']", warpfit());
+    let project = Project::with_manifest(&manifest("forwarding", 2024, &rest));
+    project.write("src/main.rs", &(WITH_FOREIGN_DESTRUCTOR.to_owned() + &printing("guarded")));
+    project.write("nearby/Cargo.toml", &manifest("nearby", 2024, "[features]\nprecise = []"));
+    project.write("nearby/src/lib.rs", WITH_FEATURE);
+    assert_has(&project.run("run"), "70001");
+    assert_has(&project.run("run --features exact"), "70002");
+}

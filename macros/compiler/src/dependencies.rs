@@ -121,7 +121,7 @@ impl Package {
         let lines: String = declared
             .iter()
             .map(|(name, dependency)| {
-                self.manifest_line(name, *dependency, bare.contains_key(*name))
+                self.manifest_line(&context.host, name, *dependency, bare.contains_key(*name))
             })
             .collect();
         let manifest = self.manifest(&context.host, &lines);
@@ -210,7 +210,7 @@ impl Package {
         })
     }
 
-    fn manifest_line(&self, name: &str, dependency: Json, is_bare: bool) -> String {
+    fn manifest_line(&self, host: &Host, name: &str, dependency: Json, is_bare: bool) -> String {
         let (package, source) = (dependency.get("name").text(), dependency.get("source").text());
         let origin = match (
             dependency.get("path").text(),
@@ -248,10 +248,26 @@ impl Package {
             ),
             None => (dependency, dependency.get("uses_default_features").is_true() && !is_bare),
         };
-        let features: Vec<_> = features.get("features").items().map(Json::text).collect();
+        let mut features: Vec<_> = features.get("features").items().map(Json::text).collect();
+        if chosen.is_none() {
+            let key = Some(dependency.get("rename").text()).filter(|key| !key.is_empty());
+            let forwarded = self.forwarded_features(host, key.unwrap_or(package));
+            features.extend(forwarded.filter(|&feature| !is_bare || feature != "std"));
+        }
         format!(
             "{name} = {{ package = {package:?}, {origin}, default-features = {defaults}, features = {features:?} }}\n"
         )
+    }
+
+    /// Those of a dependency that the package's own features turn on, as `fast = ["dep/simd"]` does.
+    fn forwarded_features(&self, host: &Host, key: &str) -> impl Iterator<Item = &str> {
+        let table = Json(Some(&self.description)).get("features");
+        let active = host.cfg_options().filter_map(|option| option.strip_prefix("feature="));
+        let entries = active.flat_map(move |name| table.get(name.trim_matches('"')).items());
+        entries.filter_map(move |entry| {
+            let (owner, feature) = entry.text().split_once('/')?;
+            (owner.trim_end_matches('?') == key).then_some(feature)
+        })
     }
 
     fn manifest(&self, host: &Host, dependencies: &str) -> String {

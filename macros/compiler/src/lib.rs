@@ -39,7 +39,7 @@ pub struct Kernel {
     /// The function's name.
     pub name: String,
     /// The function, then a block for each instance. Block `n` defines [`FACTS_SYMBOL`] followed
-    /// by `n`, and has [`ENTRIES_MARK`] in it.
+    /// by `n`, and has its entries or [`ENTRIES_MARK`] in it.
     pub text: MappedText,
     /// What takes the place of each mark: [`ENTRY_SYMBOL`] and perhaps [`WIDE_SYMBOL`], followed by
     /// `n`. They name nothing of the user's that `text` does not, so the slicer need not read them.

@@ -28,6 +28,7 @@ impl Visit<'_> for Associated<'_> {
 impl<'a> Associated<'a> {
     pub(super) fn of(signature: &'a Signature) -> Self {
         let mut found = Self(signature, BTreeSet::new());
+        found.visit_generics(&signature.generics);
         signature.inputs.iter().for_each(|input| found.visit_fn_arg(input));
         found
     }
@@ -46,11 +47,12 @@ impl<'a> Associated<'a> {
                 _ => None,
             });
             let bounds = own.map(|known| &known.bounds).chain(later).flatten();
+            let bounds = self.resolve(quote!(#(#bounds)+*));
             let name = alias_name(owner, member);
             let generic = format_ident!("{name}_Of");
             quote! {
                 #[allow(type_alias_bounds, non_camel_case_types)]
-                type #generic<#owner: #(#bounds)+*> = #owner::#member;
+                type #generic<#owner: #bounds> = #owner::#member;
                 #[allow(non_camel_case_types)]
                 type #name = #generic<#owner>;
             }
@@ -92,5 +94,5 @@ impl<'a> Associated<'a> {
 }
 
 fn alias_name(owner: &Ident, member: &Ident) -> Ident {
-    format_ident!("__{owner}_{member}", span = member.span())
+    format_ident!("__{}_{}", owner, member, span = member.span())
 }

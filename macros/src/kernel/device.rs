@@ -6,7 +6,7 @@ use super::parameter::{Kind, Parameter, Part};
 use super::{Kernel, text};
 use crate::layout::fingerprint;
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
 use warpfit_compiler::{
@@ -27,12 +27,18 @@ pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
                 const __BLOCK: [usize; 3] = [0; 3];
             )
         });
-        let (facts, mark) = (facts(kernel, number), format_ident!("{ENTRIES_MARK}"));
-        let block = instance.scope(&function.sig, quote!(#constants #no_block #facts #mark));
-        source.push_generated(&text::printed(quote!(const _: () = #block;)));
         let scalar = scalar_entry(kernel, &parameters, number);
         let wide = wide_entry(kernel, &parameters, number);
-        entries.push(text::printed(Associated::of(&function.sig).resolve(quote!(#scalar #wide))));
+        let mut both = quote!(#scalar #wide);
+        let printed = text::printed(Associated::of(&function.sig).resolve(both.clone()));
+        // The slicer must see a macro in a type, which may be one that it rewrites.
+        if !printed.contains('!') {
+            entries.push(printed);
+            both = format_ident!("{ENTRIES_MARK}").into_token_stream();
+        }
+        let facts = facts(kernel, number);
+        let block = instance.scope(&function.sig, quote!(#constants #no_block #facts #both));
+        source.push_generated(&text::printed(quote!(const _: () = #block;)));
     }
     let segments = |path: &syn::Path| {
         path.leading_colon

@@ -4,7 +4,7 @@
 use super::Kernel;
 use super::instances;
 use super::parameter::{Kind, Parameter, Part, View};
-use crate::layout::{bare, named};
+use crate::layout::bare;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{GenericArgument, Ident, Type};
@@ -62,8 +62,12 @@ pub(super) fn parameters(kernel: &Kernel) -> Vec<EntryParameter> {
 /// Whether a type is written as numbers alone, in every instance, so that any mix of an old and a
 /// new value is valid.
 fn is_numbers(kernel: &Kernel, ty: &Type) -> bool {
+    let name_of = |ty: &Type| match bare(ty) {
+        Type::Path(path) if path.qself.is_none() => path.path.get_ident().map(Ident::to_string),
+        _ => None,
+    };
     let is_number = |ty: &Type| {
-        named(ty).is_some_and(|(name, _)| {
+        name_of(ty).is_some_and(|name| {
             name.strip_prefix(['u', 'i', 'f'])
                 .is_some_and(|bits| bits == "size" || bits.parse::<u8>().is_ok())
         })
@@ -72,7 +76,7 @@ fn is_numbers(kernel: &Kernel, ty: &Type) -> bool {
         .options
         .instances
         .iter()
-        .find(|(name, _)| named(ty).is_some_and(|(own, _)| *name == own));
+        .find(|(name, _)| name_of(ty).is_some_and(|own| *name == own));
     match (bare(ty), choices) {
         (Type::Array(array), _) => is_numbers(kernel, &array.elem),
         (_, Some((_, choices))) => choices

@@ -4,6 +4,7 @@ use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{Expr, ItemFn, Type};
 use warpfit_compiler::{MappedText, Place, Written};
@@ -163,12 +164,32 @@ fn context(span: Span) -> String {
 
 /// Text has no hygiene, so a macro's own variable is renamed if others have its name too.
 fn keep_hygiene(function: &ItemFn, pieces: &mut [Piece]) {
+    /// Variables and labels with their contexts, and where one stands for a field of its name.
     #[derive(Default)]
-    struct Variables(HashSet<(String, String)>);
+    struct Variables(HashSet<(String, String)>, HashSet<String>);
     impl Visit<'_> for Variables {
         fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
             self.0.insert((binding.ident.to_string(), context(binding.ident.span())));
             syn::visit::visit_pat_ident(self, binding);
+        }
+
+        fn visit_label(&mut self, label: &syn::Label) {
+            self.0.insert((label.name.ident.to_string(), context(label.name.ident.span())));
+        }
+
+        fn visit_field_value(&mut self, field: &syn::FieldValue) {
+            self.1
+                .extend(field.colon_token.is_none().then(|| format!("{:?}", field.member.span())));
+            syn::visit::visit_field_value(self, field);
+        }
+
+        fn visit_field_pat(&mut self, field: &syn::FieldPat) {
+            let is_bare = matches!(&*field.pat, syn::Pat::Ident(own) if own.mutability.is_none() && own.by_ref.is_none());
+            self.1.extend(
+                (field.colon_token.is_none() && is_bare)
+                    .then(|| format!("{:?}", field.member.span())),
+            );
+            syn::visit::visit_field_pat(self, field);
         }
     }
     let mut variables = Variables::default();
@@ -195,9 +216,11 @@ fn keep_hygiene(function: &ItemFn, pieces: &mut [Piece]) {
     }
     for (at, context) in &uses {
         let (name, known) = (pieces[*at].text.clone(), &contexts[&pieces[*at].text]);
-        if known.len() > 1 && variables.0.contains(&(name, context.clone())) {
-            pieces[*at].text +=
-                &format!("_{}", known.iter().take_while(|known| **known != context).count());
+        if known.len() > 1 && variables.0.contains(&(name.clone(), context.clone())) {
+            let number = known.iter().take_while(|known| **known != context).count();
+            let is_shorthand = variables.1.contains(&format!("{:?}", pieces[*at].span));
+            let field = if is_shorthand { format!("{name}: ") } else { String::new() };
+            pieces[*at].text = format!("{field}{name}__warpfit_{number}");
         }
     }
 }

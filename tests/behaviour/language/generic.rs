@@ -85,11 +85,18 @@ where
     model.step(state);
 }
 
+#[gpu_kernel(instances(A = [f32], B = [f32]))]
+fn advance_twice<A: Model, B: Model<State = A::State>>(a: A, b: B, state: &mut B::State) {
+    a.step(state);
+    b.step(state);
+}
+
 #[test]
 fn a_signature_may_name_associated_types() {
     let gpu = device();
     let (mut level, mut pair) = (gpu.zeros(1).unwrap(), gpu.zeros(1).unwrap());
     advance(&gpu, 0.5f32, &gpu.upload(&[2.0]).unwrap(), &mut level).unwrap();
     advance(&gpu, 3u8, &gpu.upload(&[[1, 1]]).unwrap(), &mut pair).unwrap();
-    assert_eq!((level.to_vec().unwrap(), pair.to_vec().unwrap()), (vec![2.5], vec![[1, 4]]));
+    advance_twice(&gpu, 1f32, 2f32, &mut level).unwrap();
+    assert_eq!((level.to_vec().unwrap(), pair.to_vec().unwrap()), (vec![5.5], vec![[1, 4]]));
 }

@@ -77,3 +77,17 @@ impl Cfg {
         })
     }
 }
+
+/// The predicate of each arm of the `cfg_select!` whose input opens at `group`.
+pub(super) fn predicates(source: &Source, group: usize) -> Vec<Range<usize>> {
+    let tokens = Vec::from_iter(source.outer(source.inside(group)));
+    let before_arrow = |(at, &arrow): (usize, &usize)| {
+        let len = match (source.before(arrow, 2), source.before(arrow, 1)) {
+            (_, ")") => 2,
+            ("=", _) => 3,
+            _ => 1,
+        };
+        (source.at(arrow) == "=>").then_some(tokens[at.checked_sub(len)?]..arrow)
+    };
+    tokens.iter().enumerate().filter_map(before_arrow).collect()
+}

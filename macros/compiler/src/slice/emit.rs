@@ -1,9 +1,9 @@
 //! Writes the items that a kernel needs as a crate of their own, in their modules.
 
-use super::cfg::{Cfg, Side};
-use super::index::{Index, Item, ItemKind, ScopeId, is_host_entry};
+use super::cfg::{Cfg, Side, predicates};
+use super::index::{Index, Item, ItemId, ItemKind, ScopeId, is_host_entry};
 use super::lexer::Kind;
-use super::locate::UNNAMED_MODULE;
+use super::locate::{Placement, UNNAMED_MODULE};
 use super::mentions::derive_path;
 use super::reach::Needs;
 use super::source::Source;
@@ -54,7 +54,7 @@ pub(super) fn emit(
     index: &Index,
     needs: &Needs,
     krate: usize,
-    kernel: (&Source, ScopeId),
+    kernel: (&Source, &Placement),
     entries: &[String],
 ) -> MappedText {
     let krate = &index.crates[krate];
@@ -66,6 +66,7 @@ pub(super) fn emit(
         entries: entries.iter(),
         out: MappedText::default(),
         dropped_derive: false,
+        predicates: Vec::new(),
     };
     // A crate that is also another's dependency declares some itself, and twice is an error.
     let own = krate.attributes.concat();
@@ -79,27 +80,42 @@ struct Emitter<'a> {
     index: &'a Index,
     needs: &'a Needs,
     cfg: &'a Cfg,
-    kernel: (&'a Source, ScopeId),
+    kernel: (&'a Source, &'a Placement),
     entries: std::slice::Iter<'a, String>,
     out: MappedText,
     /// Whether unknown attributes in the current item are that derive's helpers.
     dropped_derive: bool,
+    /// Those of the `cfg_select!`s that are being copied, which are still to come.
+    predicates: Vec<Range<usize>>,
 }
 
 impl Emitter<'_> {
     fn scope(&mut self, scope: ScopeId) {
-        let items = self.index.scopes[scope].items.iter();
-        for (item, left_out) in
-            items.filter_map(|id| Some((&self.index.items[*id], self.needs.items.get(id)?)))
-        {
-            self.item(item, left_out);
-        }
-        if let (kernel, home) = self.kernel
-            && home == scope
-        {
+        let (index, (kernel, place)) = (self.index, self.kernel);
+        // A block around the kernel was opened late, so is out of order in the index.
+        let late = std::iter::successors(Some(place.scope), |&inner| index.scopes[inner].parent)
+            .filter_map(|inner| index.scopes[inner].opener)
+            .find(|&id| index.items[id].scope == scope && index.items[id].syntax.tokens.is_empty());
+        let items = Vec::from_iter(
+            index.scopes[scope].items.iter().copied().filter(|&id| Some(id) != late),
+        );
+        let next =
+            place.next_item(index, scope).and_then(|next| items.iter().position(|&id| id == next));
+        let (earlier, later) = items.split_at(next.unwrap_or(items.len()));
+        self.items(earlier);
+        self.items(late.as_slice());
+        if place.scope == scope {
             self.out.push_generated("const _: () = {");
             self.tokens(kernel, kernel.all(), 0);
             self.out.push_generated("};");
+        }
+        self.items(later);
+    }
+
+    /// Those that are needed.
+    fn items(&mut self, items: &[ItemId]) {
+        for (id, left_out) in items.iter().filter_map(|id| self.needs.items.get_key_value(id)) {
+            self.item(&self.index.items[*id], left_out);
         }
     }
 
@@ -115,7 +131,9 @@ impl Emitter<'_> {
             }
             ItemKind::Scope(inner) => {
                 let name = syntax.name(source).unwrap_or(UNNAMED_MODULE);
-                self.out.push_generated(&format!("#[macro_use] {visibility} mod r#{name} {{"));
+                let attribute =
+                    if self.index.scopes[*inner].is_macro_use { "#[macro_use] " } else { "" };
+                self.out.push_generated(&format!("{attribute}{visibility} mod r#{name} {{"));
                 self.scope(*inner);
                 self.out.push_generated("}");
             }
@@ -156,6 +174,7 @@ impl Emitter<'_> {
     /// Copies tokens. The `cfg`s before `head` are the item's own, and were settled by the index.
     fn tokens(&mut self, source: &Source, range: Range<usize>, head: usize) {
         let (mut at, mut follows_source) = (range.start, false);
+        self.predicates.clear();
         while at < range.end {
             let (text, next) = self
                 .rewritten(source, at, head)
@@ -177,9 +196,14 @@ impl Emitter<'_> {
 
     /// What stands for the construct at `at` on the GPU, if it differs, and where that ends.
     fn rewritten(&mut self, source: &Source, at: usize, head: usize) -> Option<(String, usize)> {
-        let is_call = source.at(at + 1) == "!"
-            && source.is(at + 2, Kind::Open)
-            && source.before(at, 1) != "::";
+        if let Some(position) = self.predicates.iter().position(|predicate| predicate.start == at) {
+            let predicate = self.predicates.swap_remove(position);
+            let end = predicate.end;
+            return Some((self.cfg.holds(Side::Device, source, predicate).to_string(), end));
+        }
+        let is_macro = source.at(at + 1) == "!" && source.is(at + 2, Kind::Open);
+        let is_call = is_macro && source.before(at, 1) != "::";
+        let is_standard = is_call || (is_macro && matches!(source.before(at, 2), "std" | "core"));
         let input =
             || Some(source.inside(at + 2)).filter(|input| !source.has_metavariable(input.clone()));
         let text = match source.at(at) {
@@ -196,7 +220,19 @@ impl Emitter<'_> {
                 ));
             }
             ENTRIES_MARK => return Some((self.entries.next()?.clone(), at + 1)),
-            "cfg" if is_call => self.cfg.holds(Side::Device, source, input()?).to_string(),
+            "cfg" if is_standard => {
+                format!("cfg!({})", self.cfg.holds(Side::Device, source, input()?))
+            }
+            "cfg_select" if is_standard => {
+                self.predicates.extend(predicates(source, at + 2).into_iter().filter(
+                    |predicate| {
+                        source.at(predicate.start) != "_"
+                            && source.before(predicate.start, 1) != "$"
+                            && !source.has_metavariable(predicate.clone())
+                    },
+                ));
+                return None;
+            }
             "line" if is_call => format!("{}u32", source.place(at)?.line),
             "file" if is_call => format!("{:?}", source.place(at)?.file),
             _ if matches!(source.before(at, 3), "include" | "include_str" | "include_bytes")

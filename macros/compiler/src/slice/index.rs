@@ -1,6 +1,6 @@
 //! Every item of the crate, by scope. Built once for all the kernels of a compilation.
 
-use super::cfg::{Cfg, Side};
+use super::cfg::{Cfg, Side, predicates};
 use super::source::Source;
 use super::syntax::{self, DEFINERS, Import, ItemSyntax};
 use crate::host::Host;
@@ -44,6 +44,8 @@ pub(super) struct Scope {
     /// The item that opens it. A crate's root has none.
     pub opener: Option<ItemId>,
     pub is_block: bool,
+    /// Whether its macros stay in force after it.
+    pub is_macro_use: bool,
     pub items: Vec<ItemId>,
     /// Globs are under `*`.
     pub names: HashMap<String, Vec<ItemId>>,
@@ -133,6 +135,7 @@ impl Index {
             parent,
             opener: None,
             is_block,
+            is_macro_use: false,
             items: Vec::new(),
             names: HashMap::new(),
         });
@@ -232,6 +235,7 @@ impl Index {
                 self.crates[krate].impls.push(id);
             }
             ("!", Some("include")) => self.add_included(context, &source, &syntax),
+            ("!", Some("cfg_select")) if self.add_cfg_select(context, &source, &syntax) => {}
             ("!", Some("cfg_if")) => self.add_cfg_if(context, &source, &syntax),
             ("!", _) | ("const", Some("_")) => {
                 let names =
@@ -329,7 +333,14 @@ impl Index {
         item.host_only |= !cfg.enables(Side::Device, &contents, &attributes);
         inner.on_host &= cfg.enables(Side::Host, &contents, &attributes);
         if inner.on_host || !item.host_only {
+            let outer = item.syntax.attributes(&source);
+            let is_macro_use =
+                [(&source, outer), (&contents, attributes)].into_iter().any(|(text, all)| {
+                    let all = cfg.expand(Side::Device, text, all);
+                    all.iter().any(|attribute| text.at(attribute.start) == "macro_use")
+                });
             inner.scope = self.open_scope(item, Some(name));
+            self.scopes[inner.scope].is_macro_use = is_macro_use;
             self.add_items(&inner, &contents, range);
         }
     }
@@ -368,6 +379,28 @@ impl Index {
                 _ => {}
             }
         }
+    }
+
+    /// Reads the arm that the GPU takes, if that is in braces.
+    fn add_cfg_select(
+        &mut self,
+        context: &Context,
+        source: &Rc<Source>,
+        call: &ItemSyntax,
+    ) -> bool {
+        let cfg = self.krate(context.scope).cfg.clone();
+        let taken =
+            call.body.into_iter().flat_map(|body| predicates(source, body)).find(|predicate| {
+                source.at(predicate.start) == "_"
+                    || cfg.holds(Side::Device, source, predicate.clone())
+            });
+        let Some(body) =
+            taken.map(|predicate| predicate.end + 1).filter(|&at| source.at(at) == "{")
+        else {
+            return false;
+        };
+        self.add_items(&Context { on_host: false, ..context.clone() }, source, source.inside(body));
+        true
     }
 
     fn read(&mut self, context: &Context, host: &Host, file: &Path) -> Option<Rc<Source>> {

@@ -1,8 +1,9 @@
 //! Finds the scope that a kernel stands in, from where its tokens were written.
 
-use super::index::{Context, Index, Item, ItemKind, ScopeId};
+use super::index::{Context, Index, Item, ItemId, ItemKind, ScopeId};
 use super::source::Source;
 use super::syntax::{self, ItemSyntax};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -12,25 +13,57 @@ pub(super) const UNNAMED_MODULE: &str = "module_from_macro";
 /// A token of one of the index's files.
 pub(super) type Anchor = (Rc<Source>, usize);
 
+/// Where a kernel stands. A `macro_rules!` is in force only after its definition, so the place
+/// within the scope matters too.
+#[derive(Clone)]
+pub(super) struct Placement {
+    pub scope: ScopeId,
+    /// Its attribute, then the call of the macro that declares it, which may be the same.
+    pub anchors: Option<[Anchor; 2]>,
+}
+
+impl Placement {
+    /// The kernel's place among the items of a scope that it is within: the first that follows it.
+    pub(super) fn next_item(&self, index: &Index, scope: ScopeId) -> Option<ItemId> {
+        let [attribute, call] = self.anchors.as_ref()?;
+        let opener = index.scopes[scope].opener.map(|opener| &index.items[opener]);
+        let holds_attribute = opener.is_some_and(|Item { source, syntax, .. }| {
+            Rc::ptr_eq(source, &attribute.0)
+                && syntax.tokens.is_empty()
+                && source.inside(syntax.keyword).contains(&attribute.1)
+        });
+        let (source, token) = if holds_attribute { attribute } else { call };
+        index.scopes[scope].items.iter().copied().find(|&id| {
+            let Item { source: own, syntax, .. } = &index.items[id];
+            Rc::ptr_eq(own, source) && !syntax.tokens.is_empty() && syntax.tokens.start > *token
+        })
+    }
+}
+
 /// The scopes that the attribute at `attribute` may have been expanded in. `tokens` are some of
 /// the kernel's own, which tell one call of a macro from another.
-pub(super) fn scopes(index: &mut Index, attribute: &Anchor, tokens: &[Anchor]) -> Vec<ScopeId> {
+pub(super) fn scopes(index: &mut Index, attribute: &Anchor, tokens: &[Anchor]) -> Vec<Placement> {
+    let placement = |scope, call: &Anchor| Placement {
+        scope,
+        anchors: Some([attribute.clone(), call.clone()]),
+    };
     let Some(definition) = macro_around(attribute) else {
-        return scope_of(index, attribute).into_iter().collect();
+        return Vec::from_iter(scope_of(index, attribute).map(|scope| placement(scope, attribute)));
     };
     let from_call = tokens.iter().find(|token| macro_around(token).is_none());
     let calls = from_call
         .map_or_else(|| calls_of(index, attribute, &definition, 0), |token| vec![token.clone()]);
-    let mut scopes: Vec<_> = calls.iter().filter_map(|call| scope_of(index, call)).collect();
-    scopes.sort_unstable();
-    scopes.dedup();
+    // Of several calls in one scope, the last.
+    let scopes: BTreeMap<_, _> =
+        calls.iter().filter_map(|call| Some((scope_of(index, call)?, call))).collect();
     let (source, token) = attribute;
     let rules = definition.body.map_or(0..0, |body| source.inside(body));
     let rule = source.outer(rules).find(|&group| source.inside(group).contains(token));
     scopes
         .into_iter()
-        .map(|scope| {
-            descend(index, scope, attribute, rule.map_or(0..0, |rule| source.inside(rule)))
+        .map(|(scope, call)| {
+            let rule = rule.map_or(0..0, |rule| source.inside(rule));
+            placement(descend(index, scope, attribute, rule), call)
         })
         .collect()
 }

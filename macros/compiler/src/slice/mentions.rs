@@ -3,7 +3,7 @@
 use super::lexer::Kind;
 use super::source::Source;
 use super::syntax::{self, DEFINERS, Import, Path};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 #[derive(Default)]
@@ -22,8 +22,8 @@ pub(super) struct Mentions {
 
 pub(super) fn mentions(source: &Source, range: Range<usize>) -> Mentions {
     let mut found = Mentions::default();
-    // A variable is not the function of the same name, unless it is also called like one.
-    let (mut variables, mut lone_names) = (HashSet::new(), HashSet::new());
+    // Where a variable is in scope, its name is not a function's, unless it is called like one.
+    let (mut variables, mut lone_names) = (Vec::new(), Vec::new());
     let mut at = range.start;
     while at < range.end {
         let previous = source.before(at, 1);
@@ -41,7 +41,7 @@ pub(super) fn mentions(source: &Source, range: Range<usize>) -> Mentions {
                 end + 1
             }
             text if source.is(at, Kind::Literal) => {
-                lone_names.extend(placeholders(text));
+                lone_names.extend(placeholders(text).map(|name| (name, at)));
                 at + 1
             }
             _ if !source.is(at, Kind::Ident) => at + 1,
@@ -72,16 +72,19 @@ pub(super) fn mentions(source: &Source, range: Range<usize>) -> Mentions {
                     || name.starts_with(char::is_uppercase)
                 {
                     found.paths.insert(path);
-                } else if is_binding(source, at) {
-                    variables.insert(name);
+                } else if let Some(scope) = scope_of_binding(source, at) {
+                    variables.push((name, scope));
                 } else {
-                    lone_names.insert(name);
+                    lone_names.push((name, at));
                 }
                 end
             }
         };
     }
-    found.paths.extend(lone_names.difference(&variables).map(|&name| vec![name.to_owned()]));
+    lone_names.retain(|(name, at)| {
+        !variables.iter().any(|(own, scope)| own == name && scope.contains(at))
+    });
+    found.paths.extend(lone_names.into_iter().map(|(name, _)| vec![name.to_owned()]));
     found
 }
 
@@ -126,14 +129,23 @@ pub(super) fn path_at(source: &Source, start: usize) -> (Path, usize) {
     (path, end)
 }
 
-/// Whether the name is bound by `let`, by `for`, or as a function's parameter.
-fn is_binding(source: &Source, name: usize) -> bool {
+/// The tokens that can see the name, if it is bound here by `let`, by `for`, or as a function's
+/// parameter.
+fn scope_of_binding(source: &Source, name: usize) -> Option<Range<usize>> {
     let opening = || (0..name).rfind(|&token| source.after(token) > name);
-    match (source.before(name, 1), source.at(name + 1)) {
-        ("let", _) | ("for", "in") => true,
-        ("mut", _) if source.before(name, 2) == "let" => true,
-        (_, ":") => opening().is_some_and(|opening| source.at(opening) == "("),
-        _ => false,
+    let next = |start, wanted: &[&str]| {
+        source.outer(start..source.tokens.len()).find(|&token| wanted.contains(&source.at(token)))
+    };
+    let body_after = |start| next(start, &["{", ";"]).map(|body| source.inside(body));
+    let keyword = name.wrapping_sub(if source.before(name, 1) == "mut" { 2 } else { 1 });
+    match (source.at(keyword), source.at(name + 1)) {
+        ("let", _) if matches!(source.before(keyword, 1), "if" | "while" | "&" | "&&") => {
+            body_after(name)
+        }
+        ("let", _) => Some(next(name, &[";", "}"])?..source.after(opening()?)),
+        ("for", "in") => body_after(name),
+        (_, ":") => body_after(opening().filter(|&opening| source.at(opening) == "(")?),
+        _ => None,
     }
 }
 
@@ -149,12 +161,11 @@ mod tests {
 
     #[test]
     fn variables_and_members_are_not_paths() {
-        let text =
-            r#"fn f(main: A) { let g = g(main); let x = a::b(x.m(), ..N, h, "{W:?}"); use c::d; }"#;
+        let text = r#"fn f(main: A) { let g = g(main); let x = y(k); let k = a::b(x.m(), ..N, h, "{W:?}"); use c::d; }"#;
         let source = Source::of_file("a.rs".as_ref(), "a.rs", 0, text.into());
         let found = mentions(&source, source.all());
         let paths: Vec<_> = found.paths.iter().map(|path| path.join("::")).collect();
-        assert_eq!(paths, ["A", "N", "W", "a::b", "fn", "g", "h", "let"]);
+        assert_eq!(paths, ["A", "N", "W", "a::b", "fn", "g", "h", "k", "let", "y"]);
         assert_eq!(Vec::from_iter(found.members), ["b", "m"]);
         assert_eq!(found.imports[0].path, ["c", "d"]);
     }

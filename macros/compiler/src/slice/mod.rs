@@ -22,8 +22,8 @@ use crate::host::Host;
 use crate::text::MappedText;
 use crate::{Failure, Kernel, Written};
 use cfg::Cfg;
-use index::{Index, ScopeId};
-use locate::Anchor;
+use index::Index;
+use locate::{Anchor, Placement};
 use source::Source;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -94,10 +94,12 @@ impl Slicer {
         let uses: Vec<_> = uses.collect();
         let mut scopes = self.scopes(kernel);
         let is_placed = !scopes.is_empty();
-        scopes.extend((!is_placed).then_some(self.index.crates[0].root));
+        scopes.extend(
+            (!is_placed).then_some(Placement { scope: self.index.crates[0].root, anchors: None }),
+        );
         let mut needs: Vec<_> = scopes
             .iter()
-            .map(|&scope| reach::Reach::needs(&self.index, scope, &source, &uses))
+            .map(|place| reach::Reach::needs(&self.index, place.scope, &source, &uses))
             .collect();
         if needs.iter().any(|other| self.definitions(other) != self.definitions(&needs[0])) {
             return Err(Failure::new(format!(
@@ -115,7 +117,7 @@ impl Slicer {
             )));
         }
         let emit =
-            |krate| emit::emit(&self.index, &needs, krate, (&source, scopes[0]), &kernel.entries);
+            |krate| emit::emit(&self.index, &needs, krate, (&source, &scopes[0]), &kernel.entries);
         let library =
             self.index.crates.get(1).filter(|library| needs.scopes.contains(&library.root));
         let (main, library) = (emit(0), library.map(|library| (library.name.clone(), emit(1))));
@@ -132,7 +134,7 @@ impl Slicer {
     }
 
     /// The scopes that the kernel may stand in.
-    fn scopes(&mut self, kernel: &Kernel) -> Vec<ScopeId> {
+    fn scopes(&mut self, kernel: &Kernel) -> Vec<Placement> {
         let tokens: Vec<_> = kernel.tokens.iter().flat_map(|token| self.anchors(token)).collect();
         let mut attributes = self.anchors(&kernel.attribute);
         if self.host.root.is_none() {

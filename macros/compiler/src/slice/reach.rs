@@ -15,7 +15,8 @@ use std::ops::Range;
 const HOST_MODULES: [&str; 9] =
     ["backtrace", "env", "fs", "io", "net", "os", "path", "process", "thread"];
 /// The modules of `std` that have traits which a method call may need in scope.
-const TRAIT_MODULES: [&str; 7] = ["any", "borrow", "cmp", "hash", "iter", "ops", "slice"];
+const TRAIT_MODULES: [&str; 11] =
+    ["any", "borrow", "cmp", "convert", "error", "fmt", "hash", "iter", "ops", "slice", "str"];
 
 #[derive(Default)]
 pub(super) struct Needs {
@@ -281,7 +282,8 @@ impl<'a> Reach<'a> {
 
     fn is_about_kept_items(&self, item: &Item) -> bool {
         let types_in = |source: &Source, tokens| -> Vec<Vec<ItemId>> {
-            let paths = mentions(source, tokens).paths.into_iter();
+            let Mentions { paths, imports, .. } = mentions(source, tokens);
+            let paths = paths.into_iter().chain(imports.into_iter().map(|import| import.path));
             let types = paths.map(|path| {
                 self.types_among(self.resolver.resolve(item.scope, item.scope, &path).targets)
             });
