@@ -84,7 +84,7 @@ fn mix(#[index] i: usize, from: &[u32], to: &mut u32) {
 #[test]
 fn each_step_reads_all_that_the_last_one_wrote() {
     let gpu = device();
-    for len in [100, 5000, if gpu.is_gpu() { 1_000_003 } else { 20_003 }] {
+    for len in [100, 5000, if gpu.is_gpu() { 200_003 } else { 20_003 }] {
         let (mut expected, mut x) = (random_integers(7, len, u32::MAX), gpu.zeros(len).unwrap());
         let (start, mut y) = (gpu.upload(&expected).unwrap(), gpu.zeros(len).unwrap());
         let graph = gpu.record(|on| {

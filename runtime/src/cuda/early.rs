@@ -3,8 +3,9 @@
 //! Such a kernel is a second form of its PTX, which first waits for the earlier one's writes.
 
 use super::{Function, Gpu, lock};
+use crate::device::backend::Launch;
 use crate::kernel::{Image, Kernel};
-use crate::plan::Resources;
+use crate::plan::{Resources, volume};
 
 const FIRST_TARGET: u32 = 90;
 const FIRST_PTX: u32 = 78;
@@ -23,10 +24,14 @@ pub(super) struct Original {
 }
 
 impl Gpu {
-    /// The form of an entry that may start early, if it has one. Any launch that is legal for the
-    /// entry is legal for that form.
-    pub(super) fn early_form(&self, function: Function) -> Option<Function> {
+    /// The form of a launch's entry that may start early, if that is a gain. Any launch that is
+    /// legal for the entry is legal for that form.
+    pub(super) fn early_form(&self, launch: &Launch) -> Option<Function> {
         self.driver.add_edges.filter(|_| self.limits.capability >= FIRST_TARGET)?;
+        // Each block pays a little to wait, which adds up once they no longer all start together.
+        let resident = self.limits.multiprocessors * self.limits.threads_per_multiprocessor;
+        let threads = volume(launch.config.grid).saturating_mul(launch.config.threads());
+        let function = Some(launch.function).filter(|_| threads <= resident)?;
         let mut originals = lock(&self.originals);
         let original = originals.iter_mut().find(|entry| entry.function.raw() == function.raw())?;
         if original.early.is_none() {

@@ -92,7 +92,7 @@ impl Replay {
 
     fn append_kernel(&mut self, launch: &Launch, part: &KernelNode, last: &mut Last) -> CUresult {
         let (graph, driver, before) = (self.graph.0, self.gpu.driver, last.node);
-        let early = self.gpu.early_form(launch.function);
+        let early = self.gpu.early_form(launch);
         let add_edge = driver.add_edges.filter(|_| early.is_some() && last.admits_early_start);
         let plain_edges = usize::from(!before.is_null() && add_edge.is_none());
         let function = early.unwrap_or(launch.function);
