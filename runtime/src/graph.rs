@@ -1,6 +1,6 @@
 //! Work that is checked and planned once, and then run again and again.
 
-use crate::cuda::Replay;
+use crate::cuda::{Replay, Start};
 use crate::device::Stream;
 use crate::device::backend::Step;
 use crate::device::order::Access;
@@ -38,6 +38,7 @@ pub struct Recorder<'a> {
 pub(crate) struct Recording {
     pub steps: Vec<Step<'static>>,
     memory: BTreeMap<usize, (Arc<Memory>, Access)>,
+    start: Start,
 }
 
 impl Recording {
@@ -162,8 +163,10 @@ impl Graph {
             let changed = replay.take().filter(|replay| replay.change(old, new));
             *replay = match self.device.backend.gpu().filter(|_| new.len() > 1 && changed.is_none())
             {
-                Some(gpu) => Some(Replay::new(gpu, new).or_else(|_| {
-                    state.release_cache(&self.device).and_then(|()| Replay::new(gpu, new))
+                Some(gpu) => Some(Replay::new(gpu, new, recording.start).or_else(|_| {
+                    state
+                        .release_cache(&self.device)
+                        .and_then(|()| Replay::new(gpu, new, recording.start))
                 })?),
                 None => changed,
             };
@@ -187,6 +190,11 @@ impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Graph({} steps on {})", self.recording.steps.len(), self.device.name)
     }
+}
+
+/// Has a new graph's kernels start as separate launches do, so that a benchmark can time those.
+pub fn start_in_order(recorder: &Recorder) {
+    recorder.recording.borrow_mut().start = Start::InOrder;
 }
 
 impl Target for Recorder<'_> {

@@ -101,13 +101,14 @@ macro_rules! gpu_println {
     ($($input:tt)*) => { $crate::__private::__print_line!($crate, $($input)*) };
 }
 
-/// For generated code. Any release may change it.
+/// For generated code and the benchmarks. Any release may change it.
 #[doc(hidden)]
 pub mod __private {
     pub use warpfit_device::__private::*;
     pub use warpfit_macros::__print_line;
 
     on_host! {
+        pub use crate::graph::start_in_order;
         pub use crate::kernel::{Image, Kernel, KernelId, LineRun, Parameter, Role};
         pub use crate::launch::{Argument, Measures, Overridden, failed_requirement, launch};
         pub use crate::launch::{ShowAny, ShowDebug, Shown};

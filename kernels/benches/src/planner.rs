@@ -160,6 +160,7 @@ fn measure(bench: &mut Bench, name: &str, edge: usize, call: Call) -> Outcome<[f
     let repeats = if len > 10_000_000 { 2 } else { 40 };
     let mut time = |block: Option<[usize; 3]>| -> Outcome<f64> {
         let graph = gpu.record(|on| {
+            warpfit::__private::start_in_order(on);
             (0..repeats).try_for_each(|_| match block {
                 Some(block) => launch!(call(on, edge, &inputs, &mut out), block = block),
                 None => launch!(call(on, edge, &inputs, &mut out), tune),

@@ -13,7 +13,7 @@ mod replay;
 pub(crate) use discover::list;
 pub(crate) use module::Function;
 pub(crate) use queue::{Event, Queue};
-pub(crate) use replay::Replay;
+pub(crate) use replay::{Replay, Start};
 
 use crate::device::backend::Side;
 use crate::device::process::Process;

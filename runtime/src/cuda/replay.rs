@@ -22,7 +22,18 @@ pub(crate) struct Replay {
     executable: Handle<sys::CUgraphExec_st>,
     /// Each with the form of its kernel that it runs.
     kernel_nodes: Vec<(Handle<sys::CUgraphNode_st>, Function)>,
+    start: Start,
     gpu: Arc<Gpu>,
+}
+
+/// When a chain's kernels may start.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// Before the last has ended, where that is a gain.
+    #[default]
+    Early,
+    /// As separate launches do.
+    InOrder,
 }
 
 /// The end of a chain that is being built.
@@ -33,11 +44,12 @@ struct Last {
 }
 
 impl Replay {
-    pub(crate) fn new(gpu: &Arc<Gpu>, steps: &[Step]) -> Result<Self> {
+    pub(crate) fn new(gpu: &Arc<Gpu>, steps: &[Step], start: Start) -> Result<Self> {
         let mut replay = Self {
             graph: Handle(null_mut()),
             executable: Handle(null_mut()),
             kernel_nodes: Vec::new(),
+            start,
             gpu: gpu.clone(),
         };
         // SAFETY: it writes one handle.
@@ -92,7 +104,7 @@ impl Replay {
 
     fn append_kernel(&mut self, launch: &Launch, part: &KernelNode, last: &mut Last) -> CUresult {
         let (graph, driver, before) = (self.graph.0, self.gpu.driver, last.node);
-        let early = self.gpu.early_form(launch);
+        let early = (self.start == Start::Early).then(|| self.gpu.early_form(launch)).flatten();
         let add_edge = driver.add_edges.filter(|_| early.is_some() && last.admits_early_start);
         let plain_edges = usize::from(!before.is_null() && add_edge.is_none());
         let function = early.unwrap_or(launch.function);

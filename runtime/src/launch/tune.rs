@@ -3,7 +3,7 @@
 use super::argument::views;
 use super::tuning_file::{self, Winner};
 use super::{Action, Call, Choice};
-use crate::cuda::Replay;
+use crate::cuda::{Replay, Start};
 use crate::device::backend::{Side, Step};
 use crate::device::order::Access;
 use crate::device::shared::State;
@@ -186,7 +186,12 @@ impl Call<'_> {
             )?;
         }
         Ok(Trial {
-            replay: self.device().backend.gpu().map(|gpu| Replay::new(gpu, &steps)).transpose()?,
+            replay: self
+                .device()
+                .backend
+                .gpu()
+                .map(|gpu| Replay::new(gpu, &steps, Start::InOrder))
+                .transpose()?,
             steps,
         })
     }
