@@ -47,7 +47,6 @@ pub fn scan_tile<T: Pod>(
     identity: T,
     combine: impl Fn(T, T) -> T + Copy,
 ) {
-    prefetch_tile(block, x, ahead);
     let (warp, rows) = (block.warp(), rows::<T>());
     let first = block.index().x * tile::<T>() + warp.index() * rows * WARP_ROW + 4 * warp.lane();
     let quads = Quads { first, stride: WARP_ROW, rows };
@@ -67,6 +66,7 @@ pub fn scan_tile<T: Pod>(
         of_warp = combine(of_warp, warp.shuffle(through, Warp::SIZE - 1));
     }
 
+    prefetch_tile(block, x, ahead);
     let before = before_warp(block, tree, totals, of_warp, identity, combine);
     quads.write(results, |row| core::array::from_fn(|i| combine(before, held(row, i).get())));
 }

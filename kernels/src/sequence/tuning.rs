@@ -32,7 +32,10 @@ pub(crate) mod scan {
     /// cache is a loss, so GPUs with a cache of a few MiB prefetch nothing.
     #[cfg(not(target_arch = "nvptx64"))]
     pub fn ahead(on: &impl warpfit::Target) -> usize {
-        if matches!(on.device().capability(), 80 | 89..) { 3 << 20 } else { 0 }
+        const PER_MULTIPROCESSOR: usize = 48 << 10;
+        let device = on.device();
+        let has_room = matches!(device.capability(), 80 | 89..);
+        if has_room { device.multiprocessors() * PER_MULTIPROCESSOR } else { 0 }
     }
 
     /// A block's elements.
