@@ -125,8 +125,9 @@ fn lose_a_lane(block: ThreadBlock, c: Scatter2<f32>, #[shared] tile: Shared<[Oct
     }
 }
 
+/// PTX leaves this undefined, so it holds only for the GPUs that it has run on.
 #[test]
-fn a_panic_ahead_of_the_tensor_cores_leaves_the_device_usable() -> Result<()> {
+fn a_lane_lost_on_purpose_ahead_of_the_tensor_cores_leaves_the_device_usable() -> Result<()> {
     let gpu = device();
     let mut c = gpu.zeros(256)?;
     assert_eq!(panic_of(&gpu, lose_a_lane(&gpu, &mut c.shaped_mut((16, 16))?)).thread, [31, 0, 0]);

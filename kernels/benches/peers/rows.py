@@ -35,8 +35,7 @@ def softmax(x: tl.tensor, out: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexp
 
 
 def times(work: Callable[[], object], runs: int, is_short: bool) -> list[float]:
-    # Blocking, as Warpfit's events are.
-    event = partial(torch.cuda.Event, enable_timing=True, blocking=True)
+    event = partial(torch.cuda.Event, enable_timing=True)
     events = [(event(), event()) for _ in range(runs)]
     for start, end in events:
         if is_short:

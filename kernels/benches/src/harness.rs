@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
-use warpfit::cudarc::driver::DevicePtr;
+use warpfit::Pod;
+use warpfit::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
+use warpfit::cudarc::driver::{CudaEvent, DevicePtr};
 use warpfit::prelude::*;
-use warpfit::{AsView, Event, Pod};
 
 pub(crate) type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -93,7 +94,7 @@ impl Bench {
     /// The median seconds of each side, after four runs to warm up. The sides take turns.
     pub(crate) fn in_turn<const SIDES: usize>(
         &self,
-        mut run: impl FnMut(usize) -> Outcome<[Event; 2]>,
+        mut run: impl FnMut(usize) -> Outcome<[CudaEvent; 2]>,
     ) -> Outcome<[f64; SIDES]> {
         let mut measure = |count: usize, is_short: bool| -> Outcome<Vec<f64>> {
             let events = (0..count * SIDES).map(|turn| {
@@ -104,7 +105,7 @@ impl Bench {
             });
             let events = events.collect::<Outcome<Vec<_>>>()?;
             self.gpu.sync()?;
-            events.iter().map(|[start, end]| Ok(end.since(start)?.as_secs_f64())).collect()
+            events.iter().map(|[start, end]| Ok(f64::from(start.elapsed_ms(end)?) / 1e3)).collect()
         };
         measure(1, false)?;
         let rough = measure(3, true)?.into_iter().fold(f64::MAX, f64::min);
@@ -115,10 +116,15 @@ impl Bench {
         }))
     }
 
-    pub(crate) fn between_events(&self, work: impl FnOnce() -> Outcome) -> Outcome<[Event; 2]> {
-        let start = self.gpu.event()?;
+    /// Plain events, as the peers in Python use. Warpfit's own also wake a sleeping thread.
+    pub(crate) fn between_events(&self, work: impl FnOnce() -> Outcome) -> Outcome<[CudaEvent; 2]> {
+        let stream = self.gpu.cuda_stream()?;
+        let event = || stream.context().new_event(Some(CU_EVENT_DEFAULT));
+        let [start, end] = [event()?, event()?];
+        start.record(&stream)?;
         work()?;
-        Ok([start, self.gpu.event()?])
+        end.record(&stream)?;
+        Ok([start, end])
     }
 
     /// Floats between -1 and 1.
