@@ -121,6 +121,12 @@ pub fn __print_line(input: TokenStream) -> TokenStream {
     or_error(print::expand(input.into()))
 }
 
+#[doc(hidden)]
+#[proc_macro]
+pub fn __back_end(_: TokenStream) -> TokenStream {
+    warpfit_compiler::serve()
+}
+
 fn or_error(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -3,6 +3,7 @@
 // As a crate must that has inline PTX and is built for the GPU as a dependency too.
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 
+mod answers;
 mod atomics;
 mod checker;
 mod cooperation;

@@ -1,5 +1,6 @@
 //! What the PTX looks like. Each hazard's test fails if its remedy is taken out of the compiler.
 
+mod answers;
 mod hazards;
 mod quality;
 
@@ -12,7 +13,9 @@ struct Ptx(&'static str);
 impl Ptx {
     fn of(call: impl FnOnce(&Explainer, &Device) -> warpfit::Result<()>) -> Self {
         let cpu = Device::cpu().unwrap();
-        Self(cpu.explain(|on| call(on, &cpu)).unwrap().ptx)
+        // LLVM 23 spells out what an atomic's ordering and scope are by default.
+        let ptx = cpu.explain(|on| call(on, &cpu)).unwrap().ptx;
+        Self(ptx.replace("atom.relaxed.gpu.", "atom.").leak())
     }
 
     /// The body of one entry.

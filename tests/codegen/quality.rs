@@ -88,6 +88,7 @@ fn the_float_options_choose_the_instructions() {
     exact.entry("unfused").assert_counts(&[("fma", 0), ("mul.rn.f32", 1), ("add.rn.f32", 1)]);
     let fast = Ptx::of(|on, cpu| rough(on, &mut cpu.zeros(1)?));
     fast.entry("rough").assert_counts(&[("sin.approx", 1), ("div.rn", 0), ("sqrt.rn", 0)]);
+    assert!(fast.0.contains("sqrt.approx.ftz.f32"), "{}", fast.0);
 }
 
 #[gpu_kernel(block = 32, deny(local_memory))]

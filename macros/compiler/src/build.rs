@@ -1,6 +1,6 @@
 //! Takes one slice through rustc and the back end.
 
-use crate::backend::{self, Answer, Problem};
+use crate::backend::{Answer, BackEnd, Job, Problem};
 use crate::cache::{self, Cache, Scratch};
 use crate::dependencies::Built;
 use crate::explain::{Explainer, SliceError};
@@ -10,7 +10,7 @@ use crate::rustc::{self, Diagnostic};
 use crate::slice::{Cut, Pruner, Slice};
 use crate::sysroot::{Sysroot, remap};
 use crate::toolchain::Toolchain;
-use crate::{Failure, Kernel, line_info};
+use crate::{Failure, Kernel, line_info, unstable};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -29,6 +29,7 @@ pub(crate) struct Context {
     pub library: PathBuf,
     /// Warpfit's procedural macros, some of which a slice may call.
     pub macros: PathBuf,
+    pub back_end: BackEnd,
 }
 
 impl Context {
@@ -107,6 +108,7 @@ impl<'a> Build<'a> {
     }
 
     pub(crate) fn run(mut self) -> Result<Outcome, Failure> {
+        self.context.back_end.start()?;
         let mut outcome = Outcome::default();
         match (0..self.units.len()).try_for_each(|unit| self.compile_and_prune(unit)) {
             Ok(()) => {}
@@ -131,15 +133,19 @@ impl<'a> Build<'a> {
     /// The same problem, found again in a build that keeps every call and its line.
     fn with_lines(&self) -> Option<Problem> {
         for unit in &self.units {
-            self.rustc(unit, &["-Cdebuginfo=line-tables-only", "-Zinline-mir=no"]).ok()?;
+            self.rustc(unit, &["-Cdebuginfo=line-tables-only", unstable::NO_MIR_INLINING]).ok()?;
         }
         self.back_end().ok()?.err()
     }
 
     fn back_end(&self) -> Result<Answer, Failure> {
         let own = self.units.iter().rev().map(|unit| self.output(unit, "bc"));
-        let bitcode: Vec<_> = own.chain(self.built.bitcode.iter().cloned()).collect();
-        backend::compile(&bitcode, &self.context.library, &self.kernel.options, &self.scratch)
+        let job = Job::Kernel {
+            bitcode: own.chain(self.built.bitcode.iter().cloned()).collect(),
+            library: self.context.library.clone(),
+            options: self.kernel.options.clone(),
+        };
+        self.context.back_end.run(&job, &self.scratch)
     }
 
     fn output(&self, unit: &Unit, extension: &str) -> PathBuf {
@@ -248,6 +254,7 @@ impl<'a> Build<'a> {
             slice: self.slice,
             errors: &self.errors,
             built: self.built,
+            untested: self.context.toolchain.untested(self.context.back_end.llvm_version()),
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::build::{LIBRARY_FILE, MAIN_CRATE, MAIN_FILE};
 use crate::dependencies::Built;
 use crate::rustc::{Diagnostic, Span};
 use crate::slice::{CUT_SYMBOL, Slice};
+use crate::toolchain::USE_TESTED;
 use crate::{Failure, Place};
 
 /// An error that rustc found in a slice.
@@ -60,6 +61,8 @@ pub(crate) struct Explainer<'a> {
     /// The errors that were cut out, by number.
     pub errors: &'a [SliceError],
     pub built: &'a Built,
+    /// That the toolchain is newer than the tested ones, if it is.
+    pub untested: Option<String>,
 }
 
 impl Explainer<'_> {
@@ -117,10 +120,21 @@ impl Explainer<'_> {
                 format!("it has {bytes} bytes of static shared memory, and the limit is 49152"),
                 "use less, or declare it as `#[shared(len = ..)] name: Shared<[T]>`, which may be larger".into(),
             ),
-            Fault::Llvm(said) => (
-                format!("LLVM cannot turn it into PTX: {said}"),
-                "check its inline assembly and unstable features; otherwise this is a bug in Warpfit".into(),
+            Fault::Ring(symbols) => (
+                format!(
+                    "PTX cannot hold statics that refer to each other in a ring, as in `{}`",
+                    Vec::from_iter(symbols.iter().chain(symbols.first()).map(|symbol| readable(symbol))).join("` -> `")
+                ),
+                "keep them in one array, and refer to each by its index".into(),
             ),
+            Fault::Llvm(said) => {
+                notes.extend(self.untested.clone());
+                let otherwise = if self.untested.is_some() { USE_TESTED } else { "this is a bug in Warpfit" };
+                (
+                    format!("LLVM cannot turn it into PTX: {said}"),
+                    format!("check its inline assembly and unstable features; otherwise {otherwise}"),
+                )
+            }
         };
         let place = chain.iter().find_map(|call| self.place(&call.file, call.line, call.column));
         self.failure(&what, place, notes, &help)

@@ -19,8 +19,9 @@ mod slice;
 mod sysroot;
 mod text;
 mod toolchain;
+mod unstable;
 
-pub use backend::{ENTRY_SYMBOL, FACTS_SYMBOL, WIDE_SYMBOL};
+pub use backend::{ENTRY_SYMBOL, FACTS_SYMBOL, WIDE_SYMBOL, serve};
 pub use cache::{CacheUsage, cache_usage, check_cache, clean_cache};
 pub use host::{crate_of_macro, runtime_crate_name};
 pub use session::compile;

@@ -7,17 +7,41 @@ pub(crate) use unsupported::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::ffi::{CStr, OsStr, c_void};
-    use std::os::fd::AsRawFd;
+    use std::ffi::{CStr, CString, OsStr, c_void};
+    use std::fs;
     use std::os::unix::ffi::OsStrExt;
-    use std::panic::{AssertUnwindSafe, catch_unwind};
-    use std::path::PathBuf;
-    use std::{fs, io};
+    use std::path::{Path, PathBuf};
 
-    /// The address of a symbol in a library that this process has loaded, or null.
-    pub(crate) fn loaded_symbol(name: &CStr) -> *mut c_void {
-        // SAFETY: the name is a C string.
-        unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }
+    /// A shared library that stays loaded.
+    pub(crate) struct Library(*mut c_void);
+
+    impl Library {
+        /// With no file, all that this process has loaded already.
+        pub(crate) fn open(file: Option<&Path>) -> Result<Self, String> {
+            let Some(file) = file else { return Ok(Self(libc::RTLD_DEFAULT)) };
+            let name = CString::new(file.as_os_str().as_bytes()).unwrap_or_default();
+            // SAFETY: the name is a C string, and after a failure so is `dlerror`'s result.
+            unsafe {
+                match libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) {
+                    handle if handle.is_null() => {
+                        Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())
+                    }
+                    handle => Ok(Self(handle)),
+                }
+            }
+        }
+
+        /// # Safety
+        ///
+        /// `F` is the function's pointer type.
+        pub(crate) unsafe fn function<F: Copy>(&self, name: &str) -> Option<F> {
+            let name = CString::new(name).ok()?;
+            // SAFETY: the handle is never closed, and the rest is this function's contract.
+            unsafe {
+                let address = libc::dlsym(self.0, name.as_ptr());
+                (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+            }
+        }
     }
 
     /// The file that this code was loaded from: the macros' library.
@@ -40,38 +64,20 @@ mod linux {
     pub(crate) fn links(file: &fs::Metadata) -> u64 {
         std::os::unix::fs::MetadataExt::nlink(file).max(1)
     }
-
-    /// Runs `work` in a copy of this process, whose error output goes to `log`. Returns whether
-    /// it got to the end.
-    pub(crate) fn run_apart(log: &fs::File, work: impl FnOnce()) -> io::Result<bool> {
-        // SAFETY: while rustc expands macros its other threads are idle, so hold no lock that the
-        // copy needs. The copy leaves by `_exit`, and never returns into rustc.
-        match unsafe { libc::fork() } {
-            -1 => Err(io::Error::last_os_error()),
-            // SAFETY: as above. Both descriptors are open.
-            0 => unsafe {
-                libc::dup2(log.as_raw_fd(), libc::STDERR_FILENO);
-                libc::_exit(i32::from(catch_unwind(AssertUnwindSafe(work)).is_err()))
-            },
-            child => loop {
-                let mut status = 0;
-                // SAFETY: the child is this call's own.
-                if unsafe { libc::waitpid(child, &mut status, 0) } == child {
-                    return Ok(status == 0);
-                }
-                let error = io::Error::last_os_error();
-                if error.kind() != io::ErrorKind::Interrupted {
-                    return Err(error);
-                }
-            },
-        }
-    }
 }
 
 #[cfg(not(target_os = "linux"))]
 mod unsupported {
-    pub(crate) fn loaded_symbol(_name: &std::ffi::CStr) -> *mut std::ffi::c_void {
-        std::ptr::null_mut()
+    pub(crate) enum Library {}
+
+    impl Library {
+        pub(crate) fn open(_file: Option<&std::path::Path>) -> Result<Self, String> {
+            Err("this is not Linux".into())
+        }
+
+        pub(crate) unsafe fn function<F: Copy>(&self, _name: &str) -> Option<F> {
+            None
+        }
     }
 
     pub(crate) fn own_library() -> Option<std::path::PathBuf> {
@@ -84,9 +90,5 @@ mod unsupported {
 
     pub(crate) fn links(_file: &std::fs::Metadata) -> u64 {
         1
-    }
-
-    pub(crate) fn run_apart(_log: &std::fs::File, _work: impl FnOnce()) -> std::io::Result<bool> {
-        Err(std::io::ErrorKind::Unsupported.into())
     }
 }

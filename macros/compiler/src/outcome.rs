@@ -19,7 +19,7 @@ impl Outcome {
         let mut out = Writer::default();
         out.list(&self.instances, Writer::instance)
             .list(&self.more_crates, |out, name| out.text(name));
-        out.list(&self.files, |out, file| out.text(&file.to_string_lossy()))
+        out.list(&self.files, |out, file| out.path(file))
             .list(&self.variables, |out, name| out.text(name));
         out.text(&self.inputs()).finish()
     }
@@ -30,7 +30,7 @@ impl Outcome {
         let outcome = Self {
             instances: fields.list(Reader::instance)?,
             more_crates: fields.list(Reader::text)?,
-            files: fields.list(|fields| fields.text().map(PathBuf::from))?,
+            files: fields.list(Reader::path)?,
             variables: fields.list(Reader::text)?,
         };
         (fields.text()? == outcome.inputs()).then_some(outcome)

@@ -1,8 +1,9 @@
-//! A list of fields as bytes, for the cache and for the back end's answer. A checksum comes
+//! A list of fields as bytes, for the cache and for the back end's jobs. A checksum comes
 //! first, so a damaged record is no record.
 
 use crate::Instance;
 use crate::cache::digest;
+use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub(crate) struct Writer(Vec<u8>);
@@ -16,6 +17,10 @@ impl Writer {
     pub(crate) fn text(&mut self, text: &str) -> &mut Self {
         self.number(text.len() as u64).0.extend_from_slice(text.as_bytes());
         self
+    }
+
+    pub(crate) fn path(&mut self, path: &Path) -> &mut Self {
+        self.text(&path.to_string_lossy())
     }
 
     pub(crate) fn list<T>(
@@ -52,6 +57,10 @@ impl<'a> Reader<'a> {
     pub(crate) fn text(&mut self) -> Option<String> {
         let len = self.number()? as usize;
         String::from_utf8(self.0.split_off(..len)?.to_vec()).ok()
+    }
+
+    pub(crate) fn path(&mut self) -> Option<PathBuf> {
+        self.text().map(PathBuf::from)
     }
 
     pub(crate) fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {

@@ -1,6 +1,6 @@
 //! Runs rustc for the GPU's target, and reads what it says.
 
-use crate::Failure;
+use crate::{Failure, unstable};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -24,8 +24,8 @@ pub(crate) fn device_flags(sysroot: &Path) -> Vec<OsString> {
         "-Ccodegen-units=1",
         "-Cpanic=abort",
         "-Csymbol-mangling-version=v0",
-        "-Zmir-enable-passes=-JumpThreading",
-        "-Zub-checks=no",
+        unstable::NO_JUMP_THREADING,
+        unstable::NO_UB_CHECKS,
         "--sysroot",
     ];
     flags.iter().map(OsString::from).chain([sysroot.into()]).collect()
@@ -40,7 +40,7 @@ pub(crate) fn command(
     root: &Path,
     out: &Path,
 ) -> Command {
-    let mut command = Command::new(rustc);
+    let mut command = bare_command(rustc);
     command.args([
         "--target",
         TARGET,
@@ -56,6 +56,12 @@ pub(crate) fn command(
         .arg("--out-dir")
         .arg(out);
     command.env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());
+    command
+}
+
+/// `rustc`, without what is meant only for the compilation that the macro runs in.
+pub(crate) fn bare_command(rustc: &Path) -> Command {
+    let mut command = Command::new(rustc);
     for variable in [
         "CARGO_MAKEFLAGS",
         "MAKEFLAGS",

@@ -1,5 +1,6 @@
 //! Runs the stages for each kernel of a compilation, and keeps what they share.
 
+use crate::backend::{BackEnd, LLVM_VARIABLE};
 use crate::build::{Build, Context, LIBRARY_FILE, MAIN_FILE};
 use crate::cache::{self, Cache, Section, digest};
 use crate::dependencies::{Built, Package};
@@ -8,7 +9,7 @@ use crate::outcome::Outcome;
 use crate::slice::{Slice, Slicer};
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
-use crate::{Compiled, Failure, Kernel, LineRun, backend, line_info, os};
+use crate::{Compiled, Failure, Kernel, LineRun, Options, line_info, os};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -59,15 +60,16 @@ impl Session {
                 "kernels need edition 2018 or later\nhelp: set `edition` in Cargo.toml",
             ));
         }
-        backend::check_llvm()?;
         let cache = Cache::open()?;
         let sysroot = Sysroot::get(&cache, &toolchain)?;
-        let host = Rc::new(host);
+        let (host, macros) = (Rc::new(host), os::own_library().unwrap_or_default());
+        let back_end = BackEnd::new(&toolchain, &sysroot.server(), &macros);
         Ok(Self {
             slicer: Slicer::new(host.clone(), first),
             context: Context {
-                library: sysroot.library(&cache)?,
-                macros: os::own_library().unwrap_or_default(),
+                library: sysroot.library(&cache, &toolchain, &back_end)?,
+                macros,
+                back_end,
                 host,
                 toolchain,
                 cache,
@@ -99,7 +101,7 @@ impl Session {
         loop {
             let slice = self.slicer.slice(kernel, &extra_crates)?;
             let Some(built) = self.dependencies(&slice)? else { continue };
-            dump(kernel, "rs", &slice.main.text);
+            dump(&kernel.name, "rs", &slice.main.text);
             let entry =
                 self.context.cache.path(Section::Kernels, &self.key(kernel, &slice, &built));
             let is_usable = |outcome: &Outcome| {
@@ -121,8 +123,7 @@ impl Session {
             };
             if outcome.more_crates.is_empty() {
                 let compiled = self.finish(kernel, &slice, &built, outcome);
-                let modules = compiled.instances.iter().flat_map(|instance| &instance.ptx);
-                dump(kernel, "ptx", &modules.map(String::as_str).collect::<String>());
+                dump_modules(&kernel.options, &compiled);
                 return Ok(compiled);
             }
             extra_crates.extend(outcome.more_crates);
@@ -189,7 +190,7 @@ impl Session {
             .into_iter()
             .chain(slice.library.as_ref().map(|library| (LIBRARY_FILE, &library.1)))
             .collect();
-        outcome.variables.push(line_info::VARIABLE.into());
+        outcome.variables.extend([line_info::VARIABLE, LLVM_VARIABLE].map(String::from));
         outcome.variables.retain(|name| self.tracked_variables.insert(name.clone()));
         if let Some(start) = kernel.text.start().filter(|_| line_info::is_wanted()) {
             for ptx in outcome.instances.iter_mut().flat_map(|instance| &mut instance.ptx) {
@@ -218,8 +219,19 @@ impl Session {
 }
 
 /// Leaves a stage's text in the folder that `WARPFIT_DUMP` names, if it names one.
-fn dump(kernel: &Kernel, extension: &str, text: &str) {
-    if let Some(file) = cache::dump_path(&kernel.name, extension) {
+fn dump(name: &str, extension: &str, text: &str) {
+    if let Some(file) = cache::dump_path(name, extension) {
         let _ = cache::write(&file, text);
+    }
+}
+
+/// Each module gets a file of its own, so that `ptxas` can read it.
+fn dump_modules(options: &Options, compiled: &Compiled) {
+    for (name, instance) in options.entry_names.iter().zip(&compiled.instances) {
+        for (target, ptx) in options.targets.iter().zip(&instance.ptx) {
+            let target =
+                if options.targets.len() > 1 { format!("sm_{target}.") } else { String::new() };
+            dump(name, &format!("{target}ptx"), ptx);
+        }
     }
 }

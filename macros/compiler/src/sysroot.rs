@@ -3,17 +3,19 @@
 //! `core`, `alloc` and `libm` depend on the toolchain alone. The device crate and the stand-in
 //! for `std` are added to them for each version of Warpfit.
 
+use crate::backend::{self, BackEnd, Fault, Job, LLVM_VARIABLE, Problem};
 use crate::cache::{self, Cache, Section, digest};
 use crate::rustc::{self, TARGET};
-use crate::toolchain::{SUPPORTED, Toolchain};
-use crate::{Failure, backend};
+use crate::toolchain::Toolchain;
+use crate::{Failure, unstable};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use warpfit_device::__private::SOURCES;
 
 /// LLVM makes no library calls for this target, so the crate that rustc asks for can be empty.
-const EMPTY_BUILTINS: &str = "#![feature(compiler_builtins)] #![compiler_builtins] #![no_std]";
+const EMPTY_BUILTINS: &str = "#![compiler_builtins] #![no_std]";
+const SERVER_FILE: &str = "back_end.rs";
 /// Each before those that it depends on.
 const CRATES: [&str; 5] = ["std", "warpfit_device", "warpfit_libm", "alloc", "core"];
 
@@ -21,23 +23,62 @@ pub(crate) struct Sysroot {
     pub dir: PathBuf,
 }
 
-/// The arguments with which `rustc`, or the clippy beside it, builds a crate for the GPU.
-pub fn device_arguments(rustc: &Path) -> Result<Vec<OsString>, Failure> {
+/// The arguments with which `rustc`, or the clippy beside it, builds one of Warpfit's own crates for
+/// the GPU: `warpfit_device` or `std`.
+pub fn device_arguments(rustc: &Path, name: &str) -> Result<Vec<OsString>, Failure> {
     let sysroot = Sysroot::get(&Cache::open()?, &Toolchain::of(rustc)?)?;
-    Ok([vec!["--target".into(), TARGET.into()], rustc::device_flags(&sysroot.dir)].concat())
+    let own = OWN_CRATES.iter().filter(|own| own.name == name).flat_map(OwnCrate::arguments);
+    let all = ["--target", TARGET, "--crate-name", name].map(String::from).into_iter().chain(own);
+    Ok(all.map(OsString::from).chain(rustc::device_flags(&sysroot.dir)).collect())
+}
+
+struct OwnCrate {
+    name: &'static str,
+    root: &'static str,
+    dependency: &'static str,
+    features: &'static [&'static str],
+}
+
+const OWN_CRATES: [OwnCrate; 2] = [
+    OwnCrate {
+        name: "warpfit_device",
+        root: "src/lib.rs",
+        dependency: "warpfit_libm",
+        features: unstable::DEVICE_FEATURES,
+    },
+    OwnCrate {
+        name: "std",
+        root: "std/lib.rs",
+        dependency: "warpfit_device",
+        features: unstable::STD_FEATURES,
+    },
+];
+
+impl OwnCrate {
+    fn arguments(&self) -> impl Iterator<Item = String> {
+        let fixed = ["--extern", self.dependency, unstable::KEEP_BODIES_HERE].map(String::from);
+        fixed.into_iter().chain(unstable::only(self.features))
+    }
 }
 
 impl Sysroot {
     pub(crate) fn get(cache: &Cache, toolchain: &Toolchain) -> Result<Self, Failure> {
-        let recipe =
-            (&toolchain.identity, rustc::device_flags("".as_ref()), include_str!("sysroot.rs"));
-        let dir = cache.folder(Section::Sysroots, &digest(&(&recipe, SOURCES)), |dir| {
-            let base = cache.folder(Section::Toolchains, &digest(&recipe), |base| {
-                build_base(toolchain, base)
-            })?;
-            link_all(&libraries(&base), &libraries(dir))?;
-            build_device(toolchain, dir)
-        })?;
+        let recipe = (
+            &toolchain.identity,
+            rustc::device_flags("".as_ref()),
+            [include_str!("sysroot.rs"), include_str!("unstable.rs")],
+        );
+        let dir = cache.folder(
+            Section::Sysroots,
+            &digest(&(&recipe, SOURCES, backend::SERVER)),
+            |dir| {
+                let base = cache.folder(Section::Toolchains, &digest(&recipe), |base| {
+                    build_base(toolchain, base)
+                })?;
+                link_all(&libraries(&base), &libraries(dir))?;
+                build_device(toolchain, dir)
+            },
+        )?;
         Ok(Self { dir })
     }
 
@@ -46,12 +87,36 @@ impl Sysroot {
         libraries(&self.dir).join("libwarpfit_device.rmeta")
     }
 
+    /// The file that holds the crate which starts the back end.
+    pub(crate) fn server(&self) -> PathBuf {
+        self.dir.join(SERVER_FILE)
+    }
+
     /// All the libraries' bitcode as one module, ready for linking on demand.
-    pub(crate) fn library(&self, cache: &Cache) -> Result<PathBuf, Failure> {
+    pub(crate) fn library(
+        &self,
+        cache: &Cache,
+        toolchain: &Toolchain,
+        back_end: &BackEnd,
+    ) -> Result<PathBuf, Failure> {
         let parts = CRATES.map(|name| libraries(&self.dir).join(name).with_extension("bc"));
-        let key = digest(&(&self.dir, backend::RECIPE));
+        let llvm = back_end.chosen_llvm.as_deref().map(cache::stamp);
+        let key = digest(&(&self.dir, backend::RECIPE, llvm));
         let folder = cache.folder(Section::Libraries, &key, |dir| {
-            backend::build_library(&parts, &dir.join("library.bc"), &cache.scratch()?)
+            let job = Job::Library { parts: parts.into(), out: dir.join("library.bc") };
+            let Err(Problem { fault: Fault::Llvm(said), .. }) =
+                back_end.run(&job, &cache.scratch()?)?
+            else {
+                return Ok(());
+            };
+            let help = match back_end.chosen_llvm {
+                Some(_) => &format!(
+                    "check that {LLVM_VARIABLE} names an LLVM that is no older than rustc's"
+                ),
+                None => "this is a bug in Warpfit",
+            };
+            let cause = format!("Warpfit cannot link the GPU's standard library: {said}");
+            Err(toolchain.blame(&cause, back_end.llvm_version(), help))
         })?;
         Ok(folder.join("library.bc"))
     }
@@ -72,6 +137,7 @@ fn build_base(toolchain: &Toolchain, dir: &Path) -> Result<(), Failure> {
     };
     let build = |command: &mut Command| {
         finish(
+            toolchain,
             command,
             &format!(
                 "check that {} is the `rust-src` of Rust {}",
@@ -81,57 +147,51 @@ fn build_base(toolchain: &Toolchain, dir: &Path) -> Result<(), Failure> {
         )
     };
     build(
-        library("core", "2024", &source.join("core/src/lib.rs"))
-            .arg("-Zforce-unstable-if-unmarked"),
+        library("core", "2024", &source.join("core/src/lib.rs")).arg(unstable::AS_STANDARD_LIBRARY),
     )?;
-    build(&mut library("compiler_builtins", "2024", &builtins))?;
+    build(
+        library("compiler_builtins", "2024", &builtins)
+            .args(unstable::only(unstable::BUILTINS_FEATURES)),
+    )?;
     build(
         library("alloc", "2024", &source.join("alloc/src/lib.rs"))
-            .arg("-Zforce-unstable-if-unmarked"),
+            .arg(unstable::AS_STANDARD_LIBRARY),
     )?;
     let libm = source.join("compiler-builtins/libm/src/lib.rs");
     build(library("warpfit_libm", "2021", &libm).args([
         "--cfg=intrinsics_enabled",
-        "-Zinline-mir=no",
-        KEEP_BODIES_HERE,
+        unstable::NO_MIR_INLINING,
+        unstable::KEEP_BODIES_HERE,
     ]))
 }
-
-/// Keeps maths out of kernels' own modules, whose float operations get relaxed.
-const KEEP_BODIES_HERE: &str = "-Zcross-crate-inline-threshold=never";
 
 fn build_device(toolchain: &Toolchain, dir: &Path) -> Result<(), Failure> {
     let source = dir.join("source");
     for (path, text) in SOURCES {
         cache::write(&source.join(path), text)?;
     }
-    for (name, root, uses) in
-        [("warpfit_device", "src/lib.rs", "warpfit_libm"), ("std", "std/lib.rs", "warpfit_device")]
-    {
-        let mut command = rustc::command(
-            &toolchain.rustc,
-            dir,
-            name,
-            "2024",
-            &source.join(root),
-            &libraries(dir),
-        );
-        command.args(["--extern", uses, KEEP_BODIES_HERE]).arg(remap(&source, "warpfit-device"));
-        finish(&mut command, "update Warpfit, or build with one of those compilers")?;
+    cache::write(&dir.join(SERVER_FILE), backend::SERVER)?;
+    for own in OWN_CRATES {
+        let root = source.join(own.root);
+        let mut command =
+            rustc::command(&toolchain.rustc, dir, own.name, "2024", &root, &libraries(dir));
+        command.args(own.arguments()).arg(remap(&source, "warpfit-device"));
+        finish(toolchain, &mut command, "this is a bug in Warpfit")?;
     }
     Ok(())
 }
 
-fn finish(command: &mut Command, help: &str) -> Result<(), Failure> {
-    let Some(error) = rustc::run(command)?.into_iter().next() else { return Ok(()) };
-    let place = error
-        .spans
-        .first()
-        .map_or_else(String::new, |span| format!(" at {}:{}", span.file, span.line));
-    Err(Failure::new(format!(
-        "Warpfit cannot build the GPU's standard library: {}{place}\nnote: {SUPPORTED}\nhelp: {help}",
-        error.message
-    )))
+fn finish(toolchain: &Toolchain, command: &mut Command, help: &str) -> Result<(), Failure> {
+    let cause = match rustc::run(command).map(|errors| errors.into_iter().next()) {
+        Ok(None) => return Ok(()),
+        Ok(Some(error)) => {
+            let place = error.spans.first().map(|span| format!(" at {}:{}", span.file, span.line));
+            error.message + &place.unwrap_or_default()
+        }
+        Err(failure) => failure.message,
+    };
+    let cause = format!("Warpfit cannot build the GPU's standard library: {cause}");
+    Err(toolchain.blame(&cause, None, help))
 }
 
 pub(crate) fn remap(from: &Path, to: &str) -> String {

@@ -1,11 +1,14 @@
 //! Whether the compiler in use is one that Warpfit can work with, and where its parts are.
 
 use crate::Failure;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const OLDEST_MINOR: u32 = 95;
-pub(crate) const SUPPORTED: &str = "Warpfit is tested with Rust 1.95 and 1.96 on x86-64 Linux";
+/// The minor versions of Rust, and the major ones of LLVM, that Warpfit is tested with.
+const TESTED_RUST: RangeInclusive<u32> = 95..=96;
+const TESTED_LLVM: RangeInclusive<u32> = 22..=23;
+pub(crate) const USE_TESTED: &str = "update Warpfit, or build with a tested toolchain";
 
 /// A compiler that can build kernels.
 pub struct Toolchain {
@@ -42,17 +45,35 @@ impl Toolchain {
                 "Warpfit cannot compile kernels on {platform}\nhelp: build on Linux, or under WSL 2 on Windows"
             )));
         }
-        if release
-            .split('.')
-            .nth(1)
-            .and_then(|minor| minor.parse().ok())
-            .is_none_or(|minor: u32| minor < OLDEST_MINOR)
-        {
+        if toolchain.minor().is_none_or(|minor| minor < *TESTED_RUST.start()) {
             return Err(Failure::new(format!(
-                "Warpfit cannot compile kernels with Rust {release}\nnote: {SUPPORTED}\nhelp: run `rustup update stable`"
+                "Warpfit cannot compile kernels with Rust {release}\nnote: {}\nhelp: run `rustup update stable`",
+                tested()
             )));
         }
         Ok(toolchain)
+    }
+
+    fn minor(&self) -> Option<u32> {
+        self.release.split('.').nth(1)?.parse().ok()
+    }
+
+    /// A sentence that says so, if it is newer than the tested ones. `llvm` is the major version of
+    /// the back end's LLVM, where that may not be rustc's own.
+    pub fn untested(&self, llvm: Option<u32>) -> Option<String> {
+        let own = || field(&self.identity, "LLVM version").split('.').next()?.parse().ok();
+        let llvm = llvm.or_else(own);
+        let is_newer = self.minor() > Some(*TESTED_RUST.end()) || llvm > Some(*TESTED_LLVM.end());
+        let with = llvm.map_or_else(String::new, |llvm| format!(" with LLVM {llvm}"));
+        is_newer.then(|| format!("this is Rust {}{with}, and {}", self.release, tested()))
+    }
+
+    /// A failure that a new toolchain would explain. `help` is for one that is tested.
+    pub(crate) fn blame(&self, cause: &str, llvm: Option<u32>, help: &str) -> Failure {
+        Failure::new(match self.untested(llvm) {
+            Some(untested) => format!("{cause}\nnote: {untested}\nhelp: {USE_TESTED}"),
+            None => format!("{cause}\nhelp: {help}"),
+        })
     }
 
     /// The prefix that the standard library's paths have in panics.
@@ -95,6 +116,11 @@ impl Toolchain {
     }
 }
 
+fn tested() -> String {
+    let ((oldest, newest), (first, last)) = (TESTED_RUST.into_inner(), TESTED_LLVM.into_inner());
+    format!("Warpfit is tested with Rust 1.{oldest} to 1.{newest} and LLVM {first} to {last}")
+}
+
 fn field<'a>(identity: &'a str, name: &str) -> &'a str {
     identity
         .lines()
@@ -135,5 +161,24 @@ mod tests {
                 .contains("build on Linux")
         );
         assert_eq!(refusal("host: x86_64-unknown-linux-gnu\nrelease: 1.97.0-nightly"), None);
+    }
+
+    #[test]
+    fn a_failure_on_a_newer_toolchain_names_it_the_tested_ones_and_the_cause() {
+        let said = |release, llvm| {
+            let identity =
+                format!("host: x86_64-unknown-linux-gnu\nrelease: {release}\nLLVM version: 22.1.2");
+            let toolchain = Toolchain::described_by("rustc".as_ref(), identity).unwrap();
+            toolchain.blame("the cause", llvm, "the usual").message
+        };
+        assert_eq!(said("1.96.0", Some(23)), "the cause\nhelp: the usual");
+        assert_eq!(
+            said("1.140.0", None),
+            format!(
+                "the cause\nnote: this is Rust 1.140.0 with LLVM 22, and {}\nhelp: {USE_TESTED}",
+                tested()
+            )
+        );
+        assert!(said("1.95.0", Some(40)).contains("Rust 1.95.0 with LLVM 40"));
     }
 }

@@ -35,18 +35,6 @@ pub unsafe trait DeviceCopy: Copy + 'static {
 #[diagnostic::do_not_recommend]
 unsafe impl<T: bytemuck::CheckedBitPattern + 'static> DeviceCopy for T {}
 
-// SAFETY: values arrive only through a launch wrapper, whose bounds the host's build checked.
-#[cfg(target_arch = "nvptx64")]
-unsafe impl<T: Copy + 'static> DeviceCopy for T {
-    default const LAYOUT: u64 = Fingerprint::of::<Self>().finish();
-}
-
-// SAFETY: as for the impl that this one specialises.
-#[cfg(target_arch = "nvptx64")]
-unsafe impl<T: Copy + Fields + 'static> DeviceCopy for T {
-    const LAYOUT: u64 = T::LAYOUT_OF_FIELDS;
-}
-
 /// The layout of a type with `#[derive(DeviceCopy)]`, down through its fields.
 pub trait Fields {
     /// What the type's [`DeviceCopy::LAYOUT`] is.

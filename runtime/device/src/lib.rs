@@ -4,18 +4,8 @@
 //! where it stands in for `warpfit`. Only the `cpu` and `gpu` modules differ between the two.
 
 #![cfg_attr(target_arch = "nvptx64", no_std)]
-#![cfg_attr(target_arch = "nvptx64", allow(internal_features, incomplete_features))]
-#![cfg_attr(
-    target_arch = "nvptx64",
-    feature(
-        asm_experimental_arch,
-        core_intrinsics,
-        link_llvm_intrinsics,
-        panic_internals,
-        specialization,
-        stdarch_nvptx
-    )
-)]
+// The compiler's `unstable.rs` has the features for the GPU's build.
+#![cfg_attr(target_arch = "nvptx64", allow(incomplete_features))]
 
 pub mod atomic;
 mod block;

@@ -15,6 +15,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "src/entry/wide.rs"
     "src/fault.rs"
     "src/gpu/convert.rs"
+    "src/gpu/data.rs"
     "src/gpu/memory.rs"
     "src/gpu/mod.rs"
     "src/gpu/panic.rs"

@@ -5,7 +5,6 @@
 
 #![no_std]
 #![allow(internal_features, missing_docs, clippy::legacy_numeric_constants)]
-#![feature(core_float_math, rustc_attrs)]
 
 extern crate alloc;
 

@@ -1,13 +1,13 @@
 //! Lets an atomic be a thread's own variable, on which a GPU's atomic instructions fault.
 
-use super::llvm::{Context, Module, Opcode, Value};
+use super::llvm::{Context, Linkage, Module, Opcode, Value};
 use std::collections::BTreeMap;
 
 const HELPER: &str = "__warpfit_guarded_";
 
 /// Has each read-modify-write ask where its place is. Only an optimised module that still keeps
 /// something in local memory pays for that.
-pub(super) fn guard(context: Context, module: &mut Module) -> Result<(), String> {
+pub(super) fn guard<'c>(context: Context<'c>, module: &mut Module<'c>) -> Result<(), String> {
     let is_local = |instruction: Value| instruction.opcode() == Some(Opcode::Alloca);
     if !module.functions().flat_map(Value::instructions).any(is_local) {
         return Ok(());
@@ -29,7 +29,7 @@ pub(super) fn guard(context: Context, module: &mut Module) -> Result<(), String>
     module.link(context.parse(guarded.as_bytes())?)?;
     module.link(plain)?;
     for helper in module.functions().filter(|function| function.name().starts_with(HELPER)) {
-        helper.set_linkage(super::Linkage::Internal);
+        helper.set_linkage(Linkage::Internal);
     }
     module.run_passes(c"always-inline,globaldce", None)
 }

@@ -1,6 +1,6 @@
 //! What must be done to rustc's IR before LLVM optimises it for a GPU.
 
-use super::llvm::{Module, Opcode, Ordering, Value};
+use super::llvm::{Context, FloatFlags, Module, Opcode, Ordering, Value};
 use crate::Floats;
 
 /// Functions that are replaced, and by what.
@@ -20,13 +20,6 @@ const REPLACED: [(&str, &str); 14] = [
     ("libm::math::fma::fmaf", "__warpfit_fma_f32"),
     ("libm::math::fma::fma", "__warpfit_fma_f64"),
 ];
-
-// LLVM's fast-maths flags.
-const REASSOCIATE: u32 = 1;
-const NO_SIGNED_ZEROS: u32 = 1 << 3;
-const RECIPROCAL: u32 = 1 << 4;
-const CONTRACT: u32 = 1 << 5;
-const APPROXIMATE: u32 = 1 << 6;
 
 /// The one function of a panic that stays a call.
 pub(super) const REPORT: &str = "__warpfit_report";
@@ -140,9 +133,8 @@ pub(super) fn finish_writes_before_panics(module: &Module) {
 pub(super) fn relax_floats(module: &Module, floats: Floats) {
     let flags = match floats {
         Floats::Exact => return,
-        Floats::Fused => CONTRACT,
-        // Never "no NaNs" or "no infinities", which make such a value undefined behaviour.
-        Floats::Fast => REASSOCIATE | NO_SIGNED_ZEROS | RECIPROCAL | CONTRACT | APPROXIMATE,
+        Floats::Fused => FloatFlags::Contract,
+        Floats::Fast => FloatFlags::Fast,
     };
     // `libm` counts on each rounding.
     for function in module.functions().filter(|function| !function.name().contains("4libm")) {
@@ -151,16 +143,22 @@ pub(super) fn relax_floats(module: &Module, floats: Floats) {
 }
 
 /// Tells the maths functions which forms to take.
-pub(super) fn choose_math(module: &Module, floats: Floats) {
+pub(super) fn choose_math(context: Context, module: &Module, floats: Floats) -> Result<(), String> {
     for call in module.function("__warpfit_fast_math").into_iter().flat_map(Value::users) {
         call.replace_with_bool(floats == Floats::Fast);
     }
     if floats == Floats::Fast {
-        for function in module.functions().filter(|function| !function.is_declaration()) {
-            function.set_property("denormal-fp-math-f32", Some("preserve-sign,preserve-sign"));
+        // LLVM 23 has another attribute for this, and its parser gives that in place of the old.
+        let sample =
+            r#"declare void @sample() "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
+        for flushing in context.parse(sample.as_bytes())?.functions() {
+            for function in module.functions().filter(|function| !function.is_declaration()) {
+                function.add_attributes_of(flushing);
+            }
         }
         for call in module.function("llvm.sqrt.f32").into_iter().flat_map(Value::users) {
-            call.allow(APPROXIMATE);
+            call.allow(FloatFlags::Approximate);
         }
     }
+    Ok(())
 }

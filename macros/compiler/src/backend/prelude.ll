@@ -1,4 +1,4 @@
-; What the device crate needs and Rust cannot say.
+; What the device crate needs and stable Rust cannot say.
 
 @__warpfit_shared = external global [0 x i8], section ".shared", align 128
 @scratch = internal externally_initialized global [512 x i8] undef, section ".shared", align 16
@@ -98,4 +98,45 @@ define i32 @__warpfit_shared_address(ptr %place) alwaysinline {
   %shared = addrspacecast ptr %place to ptr addrspace(3)
   %address = ptrtoint ptr addrspace(3) %shared to i32
   ret i32 %address
+}
+
+; A thread's place.
+define i32 @__warpfit_tid_x() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()  ret i32 %value }
+define i32 @__warpfit_tid_y() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.tid.y()  ret i32 %value }
+define i32 @__warpfit_tid_z() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.tid.z()  ret i32 %value }
+define i32 @__warpfit_ctaid_x() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()  ret i32 %value }
+define i32 @__warpfit_ctaid_y() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.y()  ret i32 %value }
+define i32 @__warpfit_ctaid_z() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.z()  ret i32 %value }
+define i32 @__warpfit_ntid_x() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()  ret i32 %value }
+define i32 @__warpfit_ntid_y() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ntid.y()  ret i32 %value }
+define i32 @__warpfit_ntid_z() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ntid.z()  ret i32 %value }
+
+define i32 @__warpfit_ballot(i1 zeroext %vote) alwaysinline {
+  %lanes = call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 %vote)
+  ret i32 %lanes
+}
+
+define float @__warpfit_sqrt_f32(float %x) alwaysinline {
+  %result = call float @llvm.sqrt.f32(float %x)
+  ret float %result
+}
+
+define double @__warpfit_sqrt_f64(double %x) alwaysinline {
+  %result = call double @llvm.sqrt.f64(double %x)
+  ret double %result
+}
+
+define float @__warpfit_fma_f32(float %x, float %y, float %z) alwaysinline {
+  %result = call float @llvm.fma.f32(float %x, float %y, float %z)
+  ret float %result
+}
+
+define double @__warpfit_fma_f64(double %x, double %y, double %z) alwaysinline {
+  %result = call double @llvm.fma.f64(double %x, double %y, double %z)
+  ret double %result
+}
+
+define float @__warpfit_trunc_f32(float %x) alwaysinline {
+  %result = call float @llvm.trunc.f32(float %x)
+  ret float %result
 }

@@ -2,7 +2,7 @@
 
 use super::llvm::{Kind, Module, Value};
 use super::passes::REPORT;
-use super::{Call, Fault};
+use super::{Call, Fault, statics};
 use std::collections::{HashMap, HashSet, VecDeque};
 
 /// The most static shared memory that any GPU gives a block, in bytes.
@@ -30,6 +30,7 @@ pub(super) fn fault(module: &Module) -> Option<Fault> {
         .map(|value| Fault::Undefined(value.name()));
     undefined
         .or_else(|| recursion(module))
+        .or_else(|| statics::ring(module).map(Fault::Ring))
         .or((shared_bytes > STATIC_SHARED).then_some(Fault::SharedBytes(shared_bytes)))
 }
 
@@ -66,7 +67,8 @@ fn recursion<'m>(module: &'m Module) -> Option<Fault> {
             .collect()
     };
     let in_cycle = |pointed_at| {
-        node_in_cycle(module.functions(), |function| callees(function, pointed_at)).map(Value::name)
+        cycle(module.functions(), |function| callees(function, pointed_at))
+            .map(|cycle| cycle[0].name())
     };
     in_cycle(&[]).map(Fault::Recursive).or_else(|| in_cycle(&pointed_at).map(Fault::MayRecur))
 }
@@ -79,23 +81,25 @@ pub(super) fn is_heavy(entry: Value) -> bool {
             && callee.name() != REPORT
     };
     entry.instructions().filter_map(Value::callee).any(is_work)
-        || node_in_cycle(entry.first_terminator(), Value::next_terminators).is_some()
+        || cycle(entry.first_terminator(), Value::next_terminators).is_some()
 }
 
-fn node_in_cycle<'m>(
+/// The nodes of the first cycle that is found, in order.
+pub(super) fn cycle<'m>(
     starts: impl IntoIterator<Item = Value<'m>>,
     next: impl Fn(Value<'m>) -> Vec<Value<'m>>,
-) -> Option<Value<'m>> {
-    let (mut on_path, mut done) = (HashSet::new(), HashSet::new());
+) -> Option<Vec<Value<'m>>> {
+    let (mut path, mut entered, mut done) = (Vec::new(), HashSet::new(), HashSet::new());
     let mut stack: Vec<_> = starts.into_iter().map(|start| (start, false)).collect();
     while let Some((node, is_leaving)) = stack.pop() {
         if is_leaving {
-            on_path.remove(&node);
+            path.pop();
             done.insert(node);
         } else if !done.contains(&node) {
-            if !on_path.insert(node) {
-                return Some(node);
+            if !entered.insert(node) {
+                return Some(path.into_iter().skip_while(|&before| before != node).collect());
             }
+            path.push(node);
             stack.push((node, true));
             stack.extend(next(node).into_iter().map(|next| (next, false)));
         }
@@ -109,7 +113,7 @@ pub(super) fn chain(entry: Value, target: &str) -> Vec<Call> {
     let mut pending = VecDeque::from([entry]);
     while let Some(function) = pending.pop_front() {
         for instruction in function.instructions() {
-            for symbol in symbols_in(instruction) {
+            for symbol in symbols_behind(instruction) {
                 if symbol == entry || reached_by.contains_key(&symbol) {
                     continue;
                 }
@@ -137,21 +141,25 @@ fn calls_to<'m>(mut callee: Value<'m>, reached_by: &HashMap<Value<'m>, Value<'m>
     calls
 }
 
-/// The functions and variables that an instruction names, also through constants such as vtables.
-fn symbols_in(instruction: Value) -> Vec<Value> {
-    let mut pending: Vec<_> = instruction
-        .operands()
-        .filter(|operand| operand.kind() != Some(Kind::Instruction))
-        .collect();
-    let mut found = Vec::new();
-    while let Some(constant) = pending.pop() {
-        if !found.contains(&constant) {
-            found.extend(
-                matches!(constant.kind(), Some(Kind::Function | Kind::Variable))
-                    .then_some(constant),
-            );
-            pending.extend(constant.operands());
+/// The functions and variables that an instruction names, also through others such as vtables.
+fn symbols_behind(instruction: Value) -> Vec<Value> {
+    let (mut pending, mut found) = (Vec::from_iter(instruction.operands()), Vec::new());
+    while let Some(operand) = pending.pop() {
+        for symbol in symbols_in(operand) {
+            if !found.contains(&symbol) {
+                found.push(symbol);
+                pending.extend(symbol.operands());
+            }
         }
     }
     found
+}
+
+/// The functions and variables in a constant.
+pub(super) fn symbols_in(value: Value) -> Vec<Value> {
+    match value.kind() {
+        Some(Kind::Function | Kind::Variable) => vec![value],
+        Some(Kind::Instruction) => Vec::new(),
+        _ => value.operands().flat_map(symbols_in).collect(),
+    }
 }

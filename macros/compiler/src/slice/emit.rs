@@ -10,10 +10,9 @@ use super::source::Source;
 use super::syntax::Import;
 use crate::ENTRIES_MARK;
 use crate::text::MappedText;
+use crate::unstable::SLICE_FEATURES;
 use std::ops::Range;
 
-/// The unstable features that generated entries and inline PTX use.
-const FEATURES: [&str; 3] = ["abi_ptx", "asm_experimental_arch", "stmt_expr_attributes"];
 const BUILT_IN_DERIVES: [&str; 9] =
     ["Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 /// Built-in attributes that bear on what a kernel does.
@@ -70,7 +69,8 @@ pub(super) fn emit(
     };
     // A crate that is also another's dependency declares some itself, and twice is an error.
     let own = krate.attributes.concat();
-    let features = Vec::from_iter(FEATURES.into_iter().filter(|feature| !own.contains(feature)));
+    let features =
+        Vec::from_iter(SLICE_FEATURES.into_iter().filter(|feature| !own.contains(feature)));
     emitter.out.push_generated(&format!("#![feature({})]{own}", features.join(", ")));
     emitter.scope(krate.root);
     emitter.out

@@ -1,6 +1,7 @@
 //! The GPU's side of the crate: its registers, instructions and panics.
 
 pub(crate) mod convert;
+mod data;
 pub(crate) mod memory;
 mod panic;
 mod peers;
@@ -10,7 +11,6 @@ pub use peers::Peers;
 
 use crate::entry::{Domain, Position};
 use crate::fault::Link;
-use core::arch::nvptx;
 
 pub(crate) mod exported {
     pub use crate::math::gpu as math;
@@ -50,16 +50,22 @@ pub(crate) fn print(len: usize, encode: impl FnOnce(*mut u8)) {
     }
 }
 
-#[inline(always)]
-fn thread_index() -> [u32; 3] {
-    // SAFETY: every thread may read these registers.
-    unsafe { [nvptx::_thread_idx_x(), nvptx::_thread_idx_y(), nvptx::_thread_idx_z()] }
+/// Reads three of a thread's special registers, through the compiler's IR prelude.
+macro_rules! registers {
+    ($($name:ident: $($axis:ident)*;)*) => {$(
+        #[inline(always)]
+        fn $name() -> [u32; 3] {
+            unsafe extern "C" {
+                $(safe fn $axis() -> u32;)*
+            }
+            [$($axis()),*]
+        }
+    )*};
 }
-
-#[inline(always)]
-fn block_index() -> [u32; 3] {
-    // SAFETY: every thread may read these registers.
-    unsafe { [nvptx::_block_idx_x(), nvptx::_block_idx_y(), nvptx::_block_idx_z()] }
+registers! {
+    thread_index: __warpfit_tid_x __warpfit_tid_y __warpfit_tid_z;
+    block_index: __warpfit_ctaid_x __warpfit_ctaid_y __warpfit_ctaid_z;
+    block_size: __warpfit_ntid_x __warpfit_ntid_y __warpfit_ntid_z;
 }
 
 impl Position<'_> {
@@ -70,9 +76,7 @@ impl Position<'_> {
     /// The launch leaves the other axes at 1, and has the block size `declared` unless it is zero.
     #[inline(always)]
     pub unsafe fn current<const AXES: usize>(domain: &Domain, declared: [usize; 3]) -> Self {
-        // SAFETY: every thread may read these registers.
-        let size = unsafe { [nvptx::_block_dim_x(), nvptx::_block_dim_y(), nvptx::_block_dim_z()] };
-        let (thread, block) = (thread_index(), block_index());
+        let (size, thread, block) = (block_size(), thread_index(), block_index());
         let mut at = Self {
             index: [0, 0, 0],
             domain: [1, 1, 1],

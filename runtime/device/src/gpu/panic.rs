@@ -7,7 +7,6 @@ use crate::fault::{Cause, FAULT_TEXT, FaultRecord};
 use core::arch::asm;
 use core::fmt::{Arguments, Debug};
 use core::panic::{Location, PanicInfo};
-use core::panicking::AssertKind;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 #[panic_handler]
@@ -43,18 +42,14 @@ fn __warpfit_unwrap_failed(message: &str, _error: &dyn Debug) -> ! {
     report_message(Location::caller(), message)
 }
 
+/// `kind` is `core`'s `AssertKind`.
 #[unsafe(no_mangle)]
 #[track_caller]
-fn __warpfit_assert_failed(
-    kind: AssertKind,
-    _: &dyn Debug,
-    _: &dyn Debug,
-    note: Option<Arguments>,
-) -> ! {
+fn __warpfit_assert_failed(kind: u8, _: &dyn Debug, _: &dyn Debug, note: Option<Arguments>) -> ! {
     let general = match kind {
-        AssertKind::Eq => "assertion `left == right` failed",
-        AssertKind::Ne => "assertion `left != right` failed",
-        AssertKind::Match => "assertion `left matches right` failed",
+        0 => "assertion `left == right` failed",
+        1 => "assertion `left != right` failed",
+        _ => "assertion `left matches right` failed",
     };
     report_message(Location::caller(), note.and_then(|note| note.as_str()).unwrap_or(general))
 }

@@ -91,10 +91,9 @@ impl<'a> Peers<'a> {
     #[inline(always)]
     pub(crate) fn ballot(self, vote: bool) -> u32 {
         unsafe extern "C" {
-            #[link_name = "llvm.nvvm.vote.ballot.sync"]
-            safe fn ballot(lanes: u32, vote: bool) -> u32;
+            safe fn __warpfit_ballot(vote: bool) -> u32;
         }
-        ballot(u32::MAX, vote)
+        __warpfit_ballot(vote)
     }
 
     #[inline(always)]

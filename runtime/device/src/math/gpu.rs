@@ -5,10 +5,16 @@
 
 #![allow(missing_docs)]
 
+// The compiler's IR prelude defines them.
+unsafe extern "C" {
+    safe fn __warpfit_sqrt_f32(x: f32) -> f32;
+    safe fn __warpfit_sqrt_f64(x: f64) -> f64;
+}
+
 macro_rules! for_both_floats {
     ($float:ident, $sqrt:ident, $ln:ident) => {
         pub fn sqrt(x: $float) -> $float {
-            core::intrinsics::$sqrt(x)
+            super::$sqrt(x)
         }
 
         pub fn log(x: $float, base: $float) -> $float {
@@ -37,7 +43,7 @@ pub mod f32 {
         atanf as atan, atanhf as atanh, cbrtf as cbrt, erfcf as erfc, hypotf as hypot,
     };
 
-    for_both_floats!(f32, sqrtf32, ln);
+    for_both_floats!(f32, __warpfit_sqrt_f32, ln);
 }
 
 pub mod f64 {
@@ -47,7 +53,7 @@ pub mod f64 {
         sincos as sin_cos, sinh, tan, tanh,
     };
 
-    for_both_floats!(f64, sqrtf64, ln);
+    for_both_floats!(f64, __warpfit_sqrt_f64, ln);
 
     pub fn rsqrt(x: f64) -> f64 {
         let root;
@@ -59,20 +65,14 @@ pub mod f64 {
     }
 }
 
-/// The compiler sends `%`, and `libm`'s software square roots and FMAs, to these.
-macro_rules! replacements {
-    ($($name:ident($($argument:ident),*): $float:ty = $function:path;)*) => {$(
-        #[unsafe(no_mangle)]
-        fn $name($($argument: $float),*) -> $float {
-            $function($($argument),*)
-        }
-    )*};
+// The compiler sends `%` to these.
+
+#[unsafe(no_mangle)]
+fn __warpfit_rem_f32(x: f32, y: f32) -> f32 {
+    warpfit_libm::fmodf(x, y)
 }
-replacements! {
-    __warpfit_rem_f32(x, y): f32 = warpfit_libm::fmodf;
-    __warpfit_rem_f64(x, y): f64 = warpfit_libm::fmod;
-    __warpfit_sqrt_f32(x): f32 = core::intrinsics::sqrtf32;
-    __warpfit_sqrt_f64(x): f64 = core::intrinsics::sqrtf64;
-    __warpfit_fma_f32(x, y, z): f32 = core::intrinsics::fmaf32;
-    __warpfit_fma_f64(x, y, z): f64 = core::intrinsics::fmaf64;
+
+#[unsafe(no_mangle)]
+fn __warpfit_rem_f64(x: f64, y: f64) -> f64 {
+    warpfit_libm::fmod(x, y)
 }

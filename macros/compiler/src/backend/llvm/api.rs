@@ -1,13 +1,16 @@
-//! The part of LLVM's C API that Warpfit uses, from the LLVM that rustc has already loaded.
+//! The part of LLVM's C API that Warpfit uses.
 
 #![allow(non_snake_case)]
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use crate::os::Library;
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
 /// Any of LLVM's handles.
 pub(super) type Ref = *mut c_void;
 type Text = *const c_char;
+
+pub(super) static API: OnceLock<Api> = OnceLock::new();
 
 macro_rules! api {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
@@ -15,22 +18,16 @@ macro_rules! api {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
         }
 
-        fn load() -> Result<Api, &'static str> {
-            Ok(Api {$($name: {
-                let name = CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes());
-                let address = name.map_or(std::ptr::null_mut(), crate::os::loaded_symbol);
-                // SAFETY: the signature is the one in LLVM's C headers, which do not change.
-                let function: Option<_> = unsafe { std::mem::transmute::<Ref, Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>>(address) };
-                function.ok_or(stringify!($name))?
-            },)*})
+        impl Api {
+            /// The functions, or the name of one that is missing.
+            pub(super) fn find(library: &Library) -> Result<Self, &'static str> {
+                Ok(Self {$(
+                    // SAFETY: the signature is the one in LLVM's C headers, which do not change.
+                    $name: unsafe { library.function(stringify!($name)) }.ok_or(stringify!($name))?,
+                )*})
+            }
         }
     };
-}
-
-/// The functions, or the name of one that is missing.
-pub(super) fn get() -> Result<&'static Api, &'static str> {
-    static API: OnceLock<Result<Api, &'static str>> = OnceLock::new();
-    API.get_or_init(load).as_ref().map_err(|name| *name)
 }
 
 api! {
@@ -39,7 +36,13 @@ api! {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     LLVMParseCommandLineOptions(c_int, *const Text, Text);
+    LLVMGetVersion(*mut c_uint, *mut c_uint, *mut c_uint);
     LLVMContextCreate() -> Ref;
+    LLVMContextDispose(Ref);
+    LLVMDisposeMemoryBuffer(Ref);
+    LLVMDisposeMessage(Text);
+    LLVMDisposeModule(Ref);
+    LLVMDisposePassBuilderOptions(Ref);
     LLVMGetModuleContext(Ref) -> Ref;
     LLVMCreateMemoryBufferWithMemoryRangeCopy(*const u8, usize, Text) -> Ref;
     LLVMGetBufferStart(Ref) -> *const u8;
@@ -50,15 +53,24 @@ api! {
     LLVMLinkModules2(Ref, Ref) -> c_int;
     LLVMPrintModuleToFile(Ref, Text, *mut Text) -> c_int;
     LLVMCloneModule(Ref) -> Ref;
-    LLVMVerifyModule(Ref, c_int, *mut Text) -> c_int;
     LLVMGetModuleDataLayout(Ref) -> Ref;
     LLVMABISizeOfType(Ref, Ref) -> u64;
+    LLVMOffsetOfElement(Ref, Ref, c_uint) -> u64;
     LLVMCreatePassBuilderOptions() -> Ref;
     LLVMPassBuilderOptionsSetLoopVectorization(Ref, c_int);
     LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     LLVMGetErrorMessage(Ref) -> Text;
     LLVMGetTargetFromTriple(Text, *mut Ref, *mut Text) -> c_int;
-    LLVMCreateTargetMachine(Ref, Text, Text, Text, c_int, c_int, c_int) -> Ref;
+    LLVMCreateTargetMachineOptions() -> Ref;
+    LLVMTargetMachineOptionsSetCPU(Ref, Text);
+    LLVMTargetMachineOptionsSetFeatures(Ref, Text);
+    LLVMTargetMachineOptionsSetCodeGenOptLevel(Ref, c_int);
+    LLVMCreateTargetMachineWithOptions(Ref, Text, Ref) -> Ref;
+    LLVMDisposeTargetMachineOptions(Ref);
+    LLVMDisposeTargetMachine(Ref);
+    LLVMCreateTargetDataLayout(Ref) -> Ref;
+    LLVMSetModuleDataLayout(Ref, Ref);
+    LLVMDisposeTargetData(Ref);
     LLVMTargetMachineEmitToMemoryBuffer(Ref, Ref, c_int, *mut Text, *mut Ref) -> c_int;
 
     LLVMGetFirstFunction(Ref) -> Ref;
@@ -93,6 +105,10 @@ api! {
     LLVMReplaceAllUsesWith(Ref, Ref);
     LLVMTypeOf(Ref) -> Ref;
     LLVMGetTypeKind(Ref) -> c_int;
+    LLVMGetIntTypeWidth(Ref) -> c_uint;
+    LLVMInt32TypeInContext(Ref) -> Ref;
+    LLVMVoidTypeInContext(Ref) -> Ref;
+    LLVMFloatTypeInContext(Ref) -> Ref;
     LLVMGetPointerAddressSpace(Ref) -> c_uint;
     LLVMFunctionType(Ref, *const Ref, c_uint, c_int) -> Ref;
     LLVMGetReturnType(Ref) -> Ref;
@@ -102,6 +118,7 @@ api! {
     LLVMIsDeclaration(Ref) -> c_int;
     LLVMGetLinkage(Ref) -> c_int;
     LLVMSetLinkage(Ref, c_int);
+    LLVMGetVisibility(Ref) -> c_int;
     LLVMSetVisibility(Ref, c_int);
     LLVMGetSection(Ref) -> Text;
     LLVMSetSection(Ref, Text);
@@ -113,6 +130,9 @@ api! {
     LLVMSetExternallyInitialized(Ref, c_int);
     LLVMGetUndef(Ref) -> Ref;
     LLVMConstInt(Ref, u64, c_int) -> Ref;
+    LLVMConstIntGetZExtValue(Ref) -> u64;
+    LLVMConstRealGetDouble(Ref, *mut c_int) -> f64;
+    LLVMGetInlineAsm(Ref, *const u8, usize, *const u8, usize, c_int, c_int, c_int, c_int) -> Ref;
     LLVMConstAddrSpaceCast(Ref, Ref) -> Ref;
     LLVMGetAggregateElement(Ref, c_uint) -> Ref;
     LLVMGetAsString(Ref, *mut usize) -> *const u8;
@@ -125,14 +145,16 @@ api! {
     LLVMCreateEnumAttribute(Ref, c_uint, u64) -> Ref;
     LLVMCreateStringAttribute(Ref, *const u8, c_uint, *const u8, c_uint) -> Ref;
     LLVMGetEnumAttributeAtIndex(Ref, c_uint, c_uint) -> Ref;
+    LLVMGetAttributeCountAtIndex(Ref, c_uint) -> c_uint;
+    LLVMGetAttributesAtIndex(Ref, c_uint, *mut Ref);
     LLVMAddAttributeAtIndex(Ref, c_uint, Ref);
     LLVMRemoveEnumAttributeAtIndex(Ref, c_uint, c_uint);
     LLVMRemoveStringAttributeAtIndex(Ref, c_uint, *const u8, c_uint);
     LLVMAddCallSiteAttribute(Ref, c_uint, Ref);
     LLVMRemoveCallSiteEnumAttribute(Ref, c_uint, c_uint);
     LLVMGetTypeContext(Ref) -> Ref;
-    LLVMGetFastMathFlags(Ref) -> c_uint;
-    LLVMSetFastMathFlags(Ref, c_uint);
+    LLVMGetFastMathFlags(Ref) -> c_int;
+    LLVMSetFastMathFlags(Ref, c_int);
     LLVMCanValueUseFastMathFlags(Ref) -> c_int;
     LLVMIsAtomic(Ref) -> c_int;
     LLVMGetOrdering(Ref) -> c_int;
@@ -144,6 +166,9 @@ api! {
     LLVMDisposeBuilder(Ref);
     LLVMPositionBuilderBeforeInstrAndDbgRecords(Ref, Ref);
     LLVMBuildFence(Ref, c_int, c_int, Text) -> Ref;
+    LLVMBuildIntCast2(Ref, Ref, Ref, c_int, Text) -> Ref;
+    LLVMSetOperand(Ref, c_uint, Ref);
+    LLVMSetNSW(Ref, c_int);
     LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
     LLVMInstructionGetDebugLoc(Ref) -> Ref;
     LLVMInstructionSetDebugLoc(Ref, Ref);

@@ -1,37 +1,16 @@
-//! Functions, variables, constants and instructions. The numbers are those of `llvm-c/Core.h`.
+//! Functions, variables, constants and instructions.
 
 use super::api::{self, Ref};
-use super::{Module, call, copied, copied_text, linked_list};
+use super::numbers::{FloatFlags, Kind, Linkage, Opcode, Ordering, TypeKind, Visibility};
+use super::{call, copied, linked_list, taken_text};
 use std::marker::PhantomData;
 
 pub(super) const SHARED_SPACE: u32 = 3;
-pub(super) const VOID: i32 = 0;
 /// The attribute index that means the function itself. Parameters count from 1.
 const FUNCTION: u32 = u32::MAX;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Value<'m>(Ref, PhantomData<&'m Module>);
-
-macro_rules! numbered {
-    ($($name:ident { $($variant:ident = $number:literal),* })*) => {$(
-        #[derive(Clone, Copy, PartialEq, Eq)]
-        pub(crate) enum $name {
-            $($variant = $number),*
-        }
-
-        impl $name {
-            fn of(number: i32) -> Option<Self> {
-                [$(Self::$variant),*].into_iter().find(|&variant| variant as i32 == number)
-            }
-        }
-    )*};
-}
-numbered! {
-    Kind { Function = 5, Variable = 8, Expression = 10, Array = 11, Struct = 12, DataArray = 16, InlineAsm = 23, Instruction = 24 }
-    Opcode { FRem = 19, Alloca = 26, Load = 27, Store = 28, Call = 45, CompareExchange = 56, AtomicRmw = 57 }
-    Linkage { External = 0, OnDemand = 3, Internal = 8 }
-    Ordering { Relaxed = 2, Acquire = 4, Release = 5, AcqRel = 6, SeqCst = 7 }
-}
+pub(crate) struct Value<'m>(Ref, PhantomData<&'m ()>);
 
 impl<'m> Value<'m> {
     pub(super) fn new(raw: Ref) -> Self {
@@ -47,7 +26,7 @@ impl<'m> Value<'m> {
     }
 
     /// The handle, for a call that takes only these kinds.
-    fn of_kind(self, kinds: &[Kind]) -> Ref {
+    pub(super) fn of_kind(self, kinds: &[Kind]) -> Ref {
         assert!(self.kind().is_some_and(|kind| kinds.contains(&kind)), "wrong kind of LLVM value");
         self.0
     }
@@ -60,16 +39,12 @@ impl<'m> Value<'m> {
         call!(LLVMGetTypeContext(call!(LLVMTypeOf(self.0))))
     }
 
-    fn type_kind(self) -> i32 {
-        call!(LLVMGetTypeKind(call!(LLVMTypeOf(self.0))))
-    }
-
     pub(super) fn value_type(self) -> Ref {
         call!(LLVMGlobalGetValueType(self.as_global()))
     }
 
     pub(super) fn is_void(self) -> bool {
-        self.type_kind() == VOID
+        call!(LLVMTypeOf(self.0)) == call!(LLVMVoidTypeInContext(self.context()))
     }
 
     /// The instruction that `build` puts ahead of this one.
@@ -104,15 +79,31 @@ impl<'m> Value<'m> {
 
     /// As IR is written.
     pub(crate) fn text(self) -> String {
-        copied_text(call!(LLVMPrintValueToString(self.0)))
+        taken_text(call!(LLVMPrintValueToString(self.0)))
     }
 
     pub(crate) fn type_text(self) -> String {
-        copied_text(call!(LLVMPrintTypeToString(call!(LLVMTypeOf(self.0)))))
+        taken_text(call!(LLVMPrintTypeToString(call!(LLVMTypeOf(self.0)))))
     }
 
     pub(crate) fn is_f32(self) -> bool {
-        self.type_kind() == 2
+        call!(LLVMTypeOf(self.0)) == call!(LLVMFloatTypeInContext(self.context()))
+    }
+
+    /// How wide it is, if it is an integer.
+    pub(crate) fn integer_bits(self) -> Option<u32> {
+        let ty = call!(LLVMTypeOf(self.0));
+        TypeKind::of(call!(LLVMGetTypeKind(ty)))
+            .map(|TypeKind::Integer| call!(LLVMGetIntTypeWidth(ty)))
+    }
+
+    /// Its low 64 bits, if it is a constant integer.
+    pub(crate) fn small_constant(self) -> Option<u64> {
+        (self.kind() == Some(Kind::Integer)).then(|| call!(LLVMConstIntGetZExtValue(self.0)))
+    }
+
+    pub(crate) fn is_constant_nan(self) -> bool {
+        self.kind() == Some(Kind::Float) && call!(LLVMConstRealGetDouble(self.0, &mut 0)).is_nan()
     }
 
     pub(crate) fn users(self) -> impl Iterator<Item = Self> {
@@ -160,8 +151,8 @@ impl<'m> Value<'m> {
     }
 
     pub(crate) fn set_linkage(self, linkage: Linkage) {
-        call!(LLVMSetVisibility(self.as_global(), 0));
-        call!(LLVMSetLinkage(self.0, linkage as i32));
+        call!(LLVMSetVisibility(self.as_global(), Visibility::Default.number()));
+        call!(LLVMSetLinkage(self.0, linkage.number()));
     }
 
     pub(crate) fn is_in_section(self, name: &std::ffi::CStr) -> bool {
@@ -274,6 +265,17 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Gives a function the attributes that another has as a whole.
+    pub(crate) fn add_attributes_of(self, other: Value) {
+        let other = other.of_kind(&[Kind::Function]);
+        let count = call!(LLVMGetAttributeCountAtIndex(other, FUNCTION));
+        let mut attributes = vec![std::ptr::null_mut(); count as usize];
+        call!(LLVMGetAttributesAtIndex(other, FUNCTION, attributes.as_mut_ptr()));
+        for attribute in attributes {
+            call!(LLVMAddAttributeAtIndex(self.of_kind(&[Kind::Function]), FUNCTION, attribute));
+        }
+    }
+
     /// Sets or removes one of a function's attributes that have a value.
     pub(crate) fn set_property(self, key: &str, value: Option<&str>) {
         let function = self.of_kind(&[Kind::Function]);
@@ -351,10 +353,60 @@ impl<'m> Value<'m> {
     }
 
     /// Adds fast-maths flags, if it is a float operation.
-    pub(crate) fn allow(self, flags: u32) {
+    pub(crate) fn allow(self, flags: FloatFlags) {
         if call!(LLVMCanValueUseFastMathFlags(self.of_kind(&[Kind::Instruction]))) != 0 {
-            call!(LLVMSetFastMathFlags(self.0, call!(LLVMGetFastMathFlags(self.0)) | flags));
+            call!(LLVMSetFastMathFlags(
+                self.0,
+                call!(LLVMGetFastMathFlags(self.0)) | flags.number()
+            ));
         }
+    }
+
+    /// Takes `nsw` off a shift to the left.
+    pub(crate) fn allow_signed_overflow(self) {
+        assert!(self.opcode() == Some(Opcode::ShiftLeft), "not a shift");
+        call!(LLVMSetNSW(self.0, 0));
+    }
+
+    /// Has an operand come through a move that LLVM cannot see into, and `ptxas` removes. It is an
+    /// `f32`, an `f64`, or an integer of which only the low 32 bits matter.
+    pub(crate) fn hide_operand(self, index: usize) {
+        let operand = self.operands().nth(index).expect("it has that operand");
+        let (own, nothing) = (call!(LLVMTypeOf(operand.0)), c"".as_ptr());
+        let (ty, text, registers) = match &*operand.type_text() {
+            "float" => (own, "mov.b32 $0, $1;", "=f,f"),
+            "double" => (own, "mov.b64 $0, $1;", "=d,d"),
+            _ if operand.integer_bits().is_some() => {
+                (call!(LLVMInt32TypeInContext(self.context())), "mov.b32 $0, $1;", "=r,r")
+            }
+            _ => return,
+        };
+        let signature = call!(LLVMFunctionType(ty, &ty, 1, 0));
+        let copy = call!(LLVMGetInlineAsm(
+            signature,
+            text.as_ptr(),
+            text.len(),
+            registers.as_ptr(),
+            registers.len(),
+            0,
+            0,
+            0,
+            0
+        ));
+        let hidden = self.build_before(|builder| {
+            let cast = |value, to| {
+                if ty == own {
+                    value
+                } else {
+                    call!(LLVMBuildIntCast2(builder, value, to, 0, nothing))
+                }
+            };
+            cast(
+                call!(LLVMBuildCall2(builder, signature, copy, &cast(operand.0, ty), 1, nothing)),
+                own,
+            )
+        });
+        call!(LLVMSetOperand(self.0, index as u32, hidden.0));
     }
 
     /// Makes it synchronise with the device's threads alone, if it is atomic or a fence.
@@ -376,7 +428,7 @@ impl<'m> Value<'m> {
         let has_ordering =
             matches!(self.opcode(), Some(Opcode::Load | Opcode::Store | Opcode::AtomicRmw));
         let ordering = Ordering::of(has_ordering.then(|| call!(LLVMGetOrdering(self.0)))?)?;
-        call!(LLVMSetOrdering(self.0, Ordering::Relaxed as i32));
+        call!(LLVMSetOrdering(self.0, Ordering::Relaxed.number()));
         Some(ordering)
     }
 
@@ -386,7 +438,7 @@ impl<'m> Value<'m> {
 
     pub(crate) fn fence_before(self, ordering: Ordering) {
         self.build_before(|builder| {
-            call!(LLVMBuildFence(builder, ordering as i32, 0, c"".as_ptr()))
+            call!(LLVMBuildFence(builder, ordering.number(), 0, c"".as_ptr()))
         })
         .limit_to_device();
     }

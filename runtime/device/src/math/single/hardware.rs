@@ -32,11 +32,13 @@ instructions! {
     cos_ftz = "cos.approx.ftz.f32" or f64::cos;
 }
 
-#[cfg(target_arch = "nvptx64")]
-pub(super) use core::intrinsics::{fmaf32 as fma, truncf32 as trunc};
-
+// The compiler's IR prelude defines them.
 #[cfg(target_arch = "nvptx64")]
 unsafe extern "C" {
+    #[link_name = "__warpfit_fma_f32"]
+    pub(super) safe fn fma(x: f32, y: f32, z: f32) -> f32;
+    #[link_name = "__warpfit_trunc_f32"]
+    pub(super) safe fn trunc(x: f32) -> f32;
     /// The compiler replaces each call by a constant.
     #[link_name = "__warpfit_fast_math"]
     pub(super) safe fn fast_math() -> bool;

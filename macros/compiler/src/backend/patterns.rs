@@ -1,0 +1,49 @@
+//! Breaks up the patterns that LLVM's code generator gets wrong. This is the last change to the IR.
+
+use super::llvm::{Module, Opcode, Value};
+
+pub(super) fn break_up(module: &Module) {
+    let has_roots =
+        ["llvm.sqrt.f32", "llvm.sqrt.f64"].iter().any(|name| module.function(name).is_some());
+    for instruction in module.functions().flat_map(Value::instructions) {
+        match instruction.opcode() {
+            Some(Opcode::ShiftLeft | Opcode::ShiftRight) => shift(instruction),
+            Some(Opcode::Select) if has_roots => nan_beside_root(instruction),
+            _ => {}
+        }
+    }
+}
+
+fn shift(shift: Value) {
+    let Some((amount, bits)) = shift.operands().nth(1).zip(shift.integer_bits()) else { return };
+    match amount.small_constant() {
+        // Widened, this becomes a product with the top bit, which is taken as negative.
+        // See llvm/llvm-project#200924.
+        Some(amount)
+            if amount == u64::from(bits - 1) && shift.opcode() == Some(Opcode::ShiftLeft) =>
+        {
+            shift.allow_signed_overflow();
+        }
+        // PTX's shifts give zero past the width, so LLVM drops a test for that. But they take only 32
+        // bits of the amount, and the test had more. See llvm/llvm-project#201165.
+        None if comes_from_more_than_32_bits(amount) => shift.hide_operand(1),
+        _ => {}
+    }
+}
+
+fn comes_from_more_than_32_bits<'m>(amount: Value<'m>) -> bool {
+    let source = |value: &Value<'m>| {
+        let is_copy =
+            matches!(value.opcode(), Some(Opcode::Truncate | Opcode::ZeroExtend | Opcode::Freeze));
+        value.operands().next().filter(|_| is_copy)
+    };
+    std::iter::successors(Some(amount), source)
+        .any(|value| value.integer_bits() > Some(32) && value.opcode() != Some(Opcode::ZeroExtend))
+}
+
+/// LLVM takes `if x < 0.0 { NAN } else { x.sqrt() }` for the root alone, whose NaN is another one.
+fn nan_beside_root(select: Value) {
+    for (at, _) in select.operands().enumerate().filter(|(_, operand)| operand.is_constant_nan()) {
+        select.hide_operand(at);
+    }
+}

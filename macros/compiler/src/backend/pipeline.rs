@@ -1,0 +1,210 @@
+//! The steps of each job, in order.
+
+use super::llvm::{Context, Linkage, Machine, Module, Value};
+use super::{Answer, ENTRY_SYMBOL, FACTS_SYMBOL, Fault, Job, Problem, WIDE_SYMBOL};
+use super::{local_atomics, passes, patterns, ptx, statics, validate};
+use crate::build::{LIBRARY_FILE, MAIN_FILE};
+use crate::{Aliasing, Instance, Options};
+use std::path::{Path, PathBuf};
+
+/// The variables that the runtime looks up in a module.
+const HOST_VISIBLE: [&str; 2] = ["__warpfit_link", "__warpfit_prints"];
+
+pub(super) fn run(job: &Job) -> Answer {
+    Context::with(|context| match job {
+        Job::Library { parts, out } => build_library(context, parts, out),
+        Job::Kernel { bitcode, library, options } => compile(context, bitcode, library, options),
+    })
+}
+
+fn build_library(context: Context, parts: &[PathBuf], out: &Path) -> Answer {
+    let mut library = context.parse(&read(&parts[0])?)?;
+    for part in &parts[1..] {
+        library.link(context.parse(&read(part)?)?)?;
+    }
+    library.link(context.parse(include_bytes!("prelude.ll"))?)?;
+    passes::prepare(&library);
+    library.run_passes(c"verify", None)?;
+    std::fs::write(out, library.bitcode()).map_err(|error| error.to_string())?;
+    Ok(Vec::new())
+}
+
+fn compile(context: Context, bitcode: &[PathBuf], library: &Path, options: &Options) -> Answer {
+    let mut module = context.parse(&read(&bitcode[0])?)?;
+    for dependency in &bitcode[1..] {
+        let file = read(dependency)?;
+        bitcode_in(&file)
+            .into_iter()
+            .try_for_each(|bitcode| context.link_needed(&mut module, bitcode))?;
+    }
+    passes::relax_floats(&module, options.floats);
+    passes::prepare(&module);
+    context.link_needed(&mut module, &read(library)?)?;
+    passes::inline_panics(&module);
+    passes::choose_math(context, &module, options.floats)?;
+    if options.parameters.contains(&Aliasing::Whole) {
+        passes::finish_writes_before_panics(&module);
+    }
+    (0..options.entry_names.len())
+        .map(|number| instance(context, &module, number, options))
+        .collect()
+}
+
+fn instance<'c>(
+    context: Context<'c>,
+    linked: &Module<'c>,
+    number: usize,
+    options: &Options,
+) -> Result<Instance, Problem> {
+    let symbol = |start| format!("{start}{number}");
+    let facts = linked
+        .global(&symbol(FACTS_SYMBOL))
+        .ok_or_else(|| "the kernel's facts are missing".to_owned())?;
+    let mut bytes = facts.bytes();
+    bytes.resize(linked.size_of(facts) as usize, 0);
+    let facts: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+    let [block @ .., lanes] =
+        *facts.first_chunk::<4>().ok_or_else(|| "the kernel's facts are cut short".to_owned())?;
+
+    let name = &options.entry_names[number];
+    let mut entries = vec![(symbol(ENTRY_SYMBOL), name.clone())];
+    entries.extend((lanes != 0).then(|| (symbol(WIDE_SYMBOL), format!("{name}_wide"))));
+    let problem = |fault| {
+        let chain = match (&fault, linked.function(&entries[0].0)) {
+            (
+                Fault::Undefined(target)
+                | Fault::Recursive(target)
+                | Fault::MayRecur(target)
+                | Fault::MutableStatic(target),
+                Some(entry),
+            ) => validate::chain(entry, target),
+            (Fault::Ring(ring), Some(entry)) => {
+                ring.first().map(|first| validate::chain(entry, first)).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        Problem { fault, chain }
+    };
+    let mut instance = Instance { ptx: Vec::new(), facts: facts.clone(), is_heavy: false };
+    for &target in &options.targets {
+        let mut module = linked.duplicate();
+        export_only(&module, |symbol| {
+            HOST_VISIBLE.contains(&symbol) || entries.iter().any(|entry| entry.0 == symbol)
+        });
+        for entry in entries.iter().filter_map(|entry| module.function(&entry.0)) {
+            describe_entry(entry, block, &options.parameters);
+        }
+        module.run_passes(c"globaldce,verify", None)?;
+        if target < 70 {
+            passes::prepare_for_pascal(&module);
+        }
+        validate::mutable_static(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
+        passes::simplify(&mut module)?;
+        let mut module = optimised(module, &machine(target, None))?;
+        local_atomics::guard(context, &mut module)?;
+        if let Some(file) = crate::cache::dump_path(name, "ll") {
+            module.print_to(&file);
+        }
+        validate::fault(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
+        instance.is_heavy = module.function(&entries[0].0).is_some_and(validate::is_heavy);
+        for unused in module
+            .globals()
+            .filter(|global| !global.is_declaration() && global.users().next().is_none())
+        {
+            unused.set_linkage(Linkage::Internal);
+        }
+        module.run_passes(c"globaldce", None)?;
+        for (symbol, name) in &entries {
+            rename(&module, symbol, name);
+        }
+        patterns::break_up(&module);
+        locate_in_slice(&module);
+        let machine = machine(target, statics::has_unaligned_pointer(&module).then_some(71));
+        let ptx = ptx::finish(&module.into_ptx(&machine)?);
+        instance.ptx.push(ptx + &siblings(options));
+    }
+    Ok(instance)
+}
+
+/// For a target, with at least this version of PTX.
+fn machine(target: u32, ptx: Option<u32>) -> Machine {
+    // Warp instructions came with 6.0. From sm_86 on, LLVM's own choice is 7.1 or later.
+    Machine::new(target, ptx.or((target < 70).then_some(60)).filter(|_| target < 86))
+}
+
+fn optimised<'c>(mut module: Module<'c>, machine: &Machine) -> Result<Module<'c>, String> {
+    let spare = module.globals().any(Value::is_shared).then(|| module.duplicate());
+    module.run_passes(c"default<O3>", Some(machine))?;
+    let Some(mut module) = spare.filter(|_| statics::has_table_of_shared(&module)) else {
+        return Ok(module);
+    };
+    // LLVM can be kept from making that table only by being kept from making any.
+    module.functions().for_each(|function| function.set_property("no-jump-tables", Some("true")));
+    module.run_passes(c"default<O3>", Some(machine)).map(|()| module)
+}
+
+/// Puts inlined library code down to the line that uses it, which is the one that a user can change.
+fn locate_in_slice(module: &Module) {
+    let is_in_slice = |file: String| file.ends_with(MAIN_FILE) || file.ends_with(LIBRARY_FILE);
+    for instruction in module.functions().flat_map(Value::instructions) {
+        while !is_in_slice(instruction.location().0) && instruction.locate_at_caller() {}
+    }
+}
+
+/// A comment from which tools learn that other modules of the kernel serve other GPUs.
+fn siblings(options: &Options) -> String {
+    let targets: String = options.targets.iter().map(|target| format!(" sm_{target}")).collect();
+    if options.targets.len() > 1 { format!("// warpfit-targets{targets}\n") } else { String::new() }
+}
+
+fn export_only(module: &Module, is_exported: impl Fn(&str) -> bool) {
+    for value in module.functions().chain(module.globals()).filter(|value| !value.is_declaration())
+    {
+        value.set_linkage(if is_exported(&value.name()) {
+            Linkage::External
+        } else {
+            Linkage::Internal
+        });
+    }
+}
+
+fn describe_entry(entry: Value, [x, y, z]: [u64; 3], parameters: &[Aliasing]) {
+    if x != 0 {
+        entry.set_property("nvvm.reqntid", Some(&format!("{x},{y},{z}")));
+    }
+    for (index, &aliasing) in parameters.iter().enumerate() {
+        if aliasing != Aliasing::Unknown {
+            entry.add_parameter_attribute(index, "nonnull");
+        }
+        if matches!(aliasing, Aliasing::ReadOnly | Aliasing::Exclusive) {
+            entry.add_parameter_attribute(index, "noalias");
+        }
+        if aliasing == Aliasing::ReadOnly {
+            entry.add_parameter_attribute(index, "readonly");
+        }
+    }
+}
+
+fn rename(module: &Module, symbol: &str, name: &str) {
+    if let Some(rival) = module.function(name).or_else(|| module.global(name)) {
+        rival.set_name(&format!("{name}$"));
+    }
+    if let Some(entry) = module.function(symbol) {
+        entry.set_name(name);
+    }
+}
+
+/// The bitcode in an `rlib`, which is an `ar` archive. Any other file is bitcode itself.
+fn bitcode_in(file: &[u8]) -> Vec<&[u8]> {
+    let Some(mut rest) = file.strip_prefix(b"!<arch>\n") else { return vec![file] };
+    let members = std::iter::from_fn(|| {
+        let len: usize =
+            std::str::from_utf8(&rest.split_off(..60)?[48..58]).ok()?.trim().parse().ok()?;
+        rest.split_off(..len.next_multiple_of(2).min(rest.len()))?.get(..len)
+    });
+    members.filter(|member| member.starts_with(b"BC\xc0\xde")).collect()
+}
+
+fn read(file: &Path) -> Result<Vec<u8>, String> {
+    std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
+}

@@ -1,0 +1,57 @@
+//! Changes to the text that LLVM has emitted, for faults that lie in its instructions or in `ptxas`.
+//!
+//! LLVM's code generator makes such instructions by itself, so no change to its input would do.
+
+mod floats;
+mod instruction;
+mod narrow;
+mod registers;
+
+use instruction::Instruction;
+use registers::Registers;
+
+pub(super) fn finish(ptx: &str) -> String {
+    let mut finished = String::with_capacity(ptx.len());
+    // Each function has registers of its own.
+    for function in ptx.split_inclusive("\n}\n") {
+        let lines = Vec::from_iter(lines(function));
+        let registers = Registers::of(&lines);
+        for Line { text, is_inline } in lines {
+            let instruction = Some(text).filter(|_| !is_inline).and_then(Instruction::parse);
+            let mended = instruction.and_then(|instruction| {
+                narrow::widened(&instruction).or_else(|| floats::mended(&instruction, &registers))
+            });
+            finished.extend([mended.as_deref().unwrap_or(text), "\n"]);
+        }
+    }
+    with_one_kind_of_barrier(finished)
+}
+
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    text: &'a str,
+    /// Whether it is inline PTX, which stays as it was written.
+    is_inline: bool,
+}
+
+/// Without comments and empty lines.
+fn lines(ptx: &str) -> impl Iterator<Item = Line<'_>> {
+    let mut is_inline = false;
+    ptx.lines().filter_map(move |line| {
+        let (code, comment) =
+            line.split_once("//").filter(|_| !line.contains('"')).unwrap_or((line, ""));
+        match comment {
+            " begin inline asm" => is_inline = true,
+            " end inline asm" => is_inline = false,
+            _ => {}
+        }
+        Some(Line { text: code.trim_end(), is_inline }).filter(|line| !line.text.is_empty())
+    })
+}
+
+/// A GPU faults if some threads of a block count at a barrier while others only wait there.
+fn with_one_kind_of_barrier(ptx: String) -> String {
+    const COUNTING: &str = "{ .reg .pred vote; .reg .b32 votes; mov.pred vote, 0; \
+                            barrier.red.popc.u32 votes, 0, vote; }";
+    if ptx.contains("barrier.red.") { ptx.replace("barrier.sync 0;", COUNTING) } else { ptx }
+}

@@ -1,0 +1,77 @@
+//! What a function does with each of its registers, as far as floats are concerned.
+
+use super::Line;
+use super::instruction::{Instruction, registers};
+use std::collections::HashSet;
+
+/// On floats, these take one NaN for another, and may give any.
+const ARITHMETIC: [&str; 20] = [
+    "add", "sub", "mul", "fma", "div", "rcp", "sqrt", "rsqrt", "min", "max", "setp", "testp",
+    "cvt", "ex2", "lg2", "sin", "cos", "tanh", "atom", "red",
+];
+
+#[derive(Default)]
+pub(super) struct Registers<'a> {
+    /// Their bits may be stored, or looked at.
+    pub seen: HashSet<&'a str>,
+    /// They are handed on, unchanged but for the sign, to one that is seen.
+    pub passed_on: HashSet<&'a str>,
+    /// They are the result of arithmetic on floats.
+    pub computed: HashSet<&'a str>,
+    /// They are the result of an instruction that names a float type, or of inline PTX.
+    pub typed_as_floats: HashSet<&'a str>,
+    /// They are set to a literal.
+    pub constant: HashSet<&'a str>,
+}
+
+impl<'a> Registers<'a> {
+    pub(super) fn of(lines: &[Line<'a>]) -> Self {
+        let (mut all, mut moves) = (Self::default(), Vec::new());
+        for line in lines {
+            let instruction = Instruction::parse(line.text);
+            match instruction
+                .as_ref()
+                .and_then(|instruction| Some((instruction, instruction.result()?)))
+            {
+                Some((instruction, result)) => all.note(instruction, result, &mut moves),
+                None => all.seen.extend(registers(line.text)),
+            }
+            if line.is_inline {
+                all.typed_as_floats.extend(registers(line.text));
+            }
+        }
+        // Most moves follow what they move, so going backwards takes few rounds.
+        let mut is_growing = true;
+        while std::mem::take(&mut is_growing) {
+            for &(source, result) in moves.iter().rev() {
+                if all.seen.contains(result) {
+                    is_growing |= all.seen.insert(source);
+                    all.passed_on.insert(source);
+                }
+            }
+        }
+        all
+    }
+
+    fn note(
+        &mut self,
+        instruction: &Instruction<'a>,
+        result: &'a str,
+        moves: &mut Vec<(&'a str, &'a str)>,
+    ) {
+        let (operation, is_on_floats) =
+            (instruction.operation(), instruction.last_type().starts_with('f'));
+        if instruction.name.contains(".f") || instruction.name.contains(".bf") {
+            self.typed_as_floats.insert(result);
+        }
+        if is_on_floats && ARITHMETIC.contains(&operation) {
+            self.computed.insert(result);
+        } else if matches!((operation, is_on_floats), ("mov" | "selp", _) | ("neg" | "abs", true)) {
+            let before = moves.len();
+            moves.extend(instruction.sources().map(|source| (source, result)));
+            self.constant.extend((moves.len() == before).then_some(result));
+        } else {
+            self.seen.extend(instruction.sources());
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! All that Warpfit takes from rustc that is not stable. A new release of Rust may break these, and
+//! nothing else that is unstable is used: the GPU's libraries are built with these features alone.
+//!
+//! Beside them, the back end knows some of `core`'s private functions by name, in
+//! `backend/passes.rs`. If one is renamed, a panic there only costs more and says less.
+
+/// For the device crate.
+pub(crate) const DEVICE_FEATURES: &[&str] = &[
+    // Inline PTX.
+    "asm_experimental_arch",
+    // A derived type's layout, where the GPU's build takes every `Copy` type as plain data.
+    "specialization",
+];
+
+/// For the GPU's `std`.
+pub(crate) const STD_FEATURES: &[&str] = &[
+    // `floor` and the other float methods that are `const`.
+    "core_float_math",
+    // Methods on `f32` and `f64`, outside `core`.
+    "rustc_attrs",
+];
+
+/// For the empty crate that rustc wants under that name.
+pub(crate) const BUILTINS_FEATURES: &[&str] = &["compiler_builtins"];
+
+/// For a kernel's slice: its entries, inline PTX, and the wide entry's inlined closure.
+pub(crate) const SLICE_FEATURES: [&str; 3] =
+    ["abi_ptx", "asm_experimental_arch", "stmt_expr_attributes"];
+
+/// MIR's jump threading copies calls, and so barriers, into branches.
+pub(crate) const NO_JUMP_THREADING: &str = "-Zmir-enable-passes=-JumpThreading";
+/// `core`'s checks of `unsafe` code's preconditions would need a stack in every debug build.
+pub(crate) const NO_UB_CHECKS: &str = "-Zub-checks=no";
+/// Leaves every call for the back end to see.
+pub(crate) const NO_MIR_INLINING: &str = "-Zinline-mir=no";
+/// Keeps maths out of kernels' own modules, whose float operations get relaxed.
+pub(crate) const KEEP_BODIES_HERE: &str = "-Zcross-crate-inline-threshold=never";
+/// What `core` and `alloc` are always built with.
+pub(crate) const AS_STANDARD_LIBRARY: &str = "-Zforce-unstable-if-unmarked";
+
+/// The arguments that give a crate these features, and refuse it any other.
+pub(crate) fn only(features: &[&str]) -> [String; 2] {
+    let features = features.join(",");
+    [format!("-Zcrate-attr=feature({features})"), format!("-Zallow-features={features}")]
+}

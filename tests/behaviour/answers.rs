@@ -1,0 +1,127 @@
+//! Code for which LLVM or `ptxas` gives a wrong answer on a GPU, unless the back end steps in.
+//!
+//! `codegen/answers.rs` has the PTX that each needs, and so fails without a GPU too.
+
+#![allow(unused_braces)] // Those of a macro's `block`.
+
+use warpfit::F16;
+use warpfit::prelude::*;
+use warpfit_tests::device;
+
+/// For each line, a kernel of its own, since small changes of form hide a fault. Both its entries
+/// must give the answer that is written here.
+macro_rules! answers {
+    ($($test:ident { $(|$x:ident: $from:ty| -> $to:ty $body:block $($input:expr => $answer:expr),+;)+ })*) => {$(
+        #[test]
+        fn $test() {$({
+            #[gpu_kernel]
+            fn kernel(input: &$from, output: &mut $to) {
+                let $x = *input;
+                *output = $body;
+            }
+
+            let (gpu, answers) = (device(), [$($answer),+].repeat(16));
+            let input = gpu.upload(&[$($input),+].repeat(16)).unwrap();
+            let [mut wide, mut scalar] = [(); 2].map(|()| gpu.zeros(answers.len()).unwrap());
+            kernel(&gpu, &input, &mut wide).unwrap();
+            launch!(kernel(&gpu, &input, &mut scalar), block = answers.len(), grid = 1).unwrap();
+            assert_eq!(wide.to_vec().unwrap(), answers, "{}", stringify!($body));
+            assert_eq!(scalar.to_vec().unwrap(), answers, "{}", stringify!($body));
+        })+}
+    )*};
+}
+
+const NAN_32: u32 = 0x7f80_0123;
+const NAN_64: u64 = 0x7ff0_0000_0000_0123;
+
+answers! {
+    a_test_of_a_shifts_amount_looks_at_all_its_bits {
+        |n: u64| -> u64 { if n < 64 { 1 << n } else { 0 } } 1 << 32 => 0, 63 => 1 << 63, 64 => 0;
+        |n: u64| -> u64 { if n > 63 { 0 } else { u64::MAX >> n } } 1 << 32 => 0, 63 => 1;
+        |n: usize| -> i32 { if n < 32 { -1 << n } else { 0 } } 1 << 32 => 0, 31 => i32::MIN;
+        |n: u64| -> u16 { if n < 16 { 0x8001 >> n } else { 0 } } 1 << 32 => 0, 1 << 16 => 0, 15 => 1;
+        |n: u128| -> u64 { if n < 64 { 1 << n } else { 0 } } 1 << 64 => 0, 1 << 32 => 0, 2 => 4;
+    }
+    a_shift_into_the_sign_bit_stays_negative_when_it_is_widened {
+        |x: i32| -> i64 { if (-1..=0).contains(&x) { i64::from(x << 31) } else { 7 } } -1 => -(1 << 31), 0 => 0, 1 => 7;
+        |x: i16| -> i32 { if (-1..=0).contains(&x) { i32::from(x << 15) } else { 7 } } -1 => -(1 << 15), 0 => 0, 1 => 7;
+    }
+    the_least_i16_wraps_and_saturates {
+        |x: i16| -> i32 { i32::from(x.wrapping_neg()) } i16::MIN => -32768, 5 => -5;
+        |x: i16| -> i32 { i32::from(x.wrapping_abs()) } i16::MIN => -32768, -5 => 5;
+        |x: i16| -> i32 { i32::from(x.abs_diff(0).cast_signed()) } i16::MIN => -32768, -5 => 5;
+        |x: i16| -> i32 { i32::from(x.saturating_neg()) } i16::MIN => 32767, 5 => -5;
+        |x: i16| -> i32 { i32::from(x.saturating_abs()) } i16::MIN => 32767, -5 => 5;
+        |x: i16| -> u8 { u8::from(x.wrapping_neg() < 0) } i16::MIN => 1, -5 => 0;
+        |x: i8| -> i64 { i64::from(x.wrapping_neg()) } i8::MIN => -128, 5 => -5;
+    }
+    a_sign_changes_alone_even_that_of_a_nan {
+        |x: f64| -> u64 { (-x).to_bits() } f64::from_bits(NAN_64) => NAN_64 | 1 << 63, 0.0 => 1 << 63;
+        |x: f64| -> u64 { x.abs().to_bits() } f64::from_bits(NAN_64 | 1 << 63) => NAN_64, -0.0 => 0;
+        |x: f32| -> u32 { (-x).to_bits() } f32::from_bits(NAN_32) => NAN_32 | 1 << 31, 0.0 => 1 << 31;
+        |x: f32| -> u32 { x.abs().to_bits() } f32::from_bits(NAN_32 | 1 << 31) => NAN_32, -0.0 => 0;
+        |x: f32| -> u32 { 1f32.copysign(-x).to_bits() } f32::from_bits(NAN_32) => (-1f32).to_bits();
+    }
+    a_nan_that_is_chosen_is_the_one_that_arrives {
+        |x: f32| -> u32 { (if x > 1.0 { 1.0 } else { x }).to_bits() } f32::from_bits(NAN_32) => NAN_32, 2.0 => 1f32.to_bits();
+        |x: f64| -> u64 { (if x < 0.0 { f64::from_bits(NAN_64) } else { x.sqrt() }).to_bits() } -1.0 => NAN_64, 4.0 => 2f64.to_bits();
+        |x: f32| -> u32 { (if x < 0.0 { f32::from_bits(NAN_32) } else { x.sqrt() }).to_bits() } -1.0 => NAN_32, 4.0 => 2f32.to_bits();
+    }
+    the_low_bits_of_a_float_are_not_its_value {
+        |x: f32| -> u8 { (x * 3.0).to_bits() as u8 } 1.0 => 0, f32::from_bits(0x3f80_0004) => 6;
+        |x: f32| -> u16 { (x * 3.0).to_bits() as u16 } 1.0 => 0, f32::from_bits(0x3f80_0004) => 6;
+        |x: f64| -> u32 { (x * 3.0).to_bits() as u32 } 1.0 => 0, f64::from_bits(0x3ff0_0000_0000_0004) => 6;
+        |x: f32| -> u8 { F16::from_f32(x).to_bits() as u8 } 3.0 => 0, 1025.0 => 1;
+    }
+}
+
+#[gpu_kernel(block = 32)]
+fn one_of_five(
+    block: ThreadBlock,
+    choice: Option<&mut u32>,
+    #[shared] a: Shared<[u32; 32]>,
+    #[shared] b: Shared<[u32; 32]>,
+    #[shared] c: Shared<[u32; 32]>,
+    #[shared] d: Shared<[u32; 32]>,
+    #[shared] e: Shared<[u32; 32]>,
+) {
+    let Some(choice) = choice else { return };
+    for (array, value) in [(a, 10), (b, 11), (c, 12), (d, 13), (e, 14)] {
+        array[block.rank()].set(value);
+    }
+    let chosen = match *choice {
+        0 => a,
+        1 => b,
+        2 => c,
+        3 => d,
+        _ => e,
+    };
+    *choice = chosen[block.rank()].get();
+}
+
+#[test]
+fn a_match_chooses_among_shared_arrays() {
+    let gpu = device();
+    let mut choices = gpu.upload(&[0, 1, 2, 3, 4, 9, 3, 0].repeat(4)).unwrap();
+    one_of_five(&gpu, &mut choices).unwrap();
+    assert_eq!(choices.to_vec().unwrap(), [10, 11, 12, 13, 14, 14, 13, 10].repeat(4));
+}
+
+#[repr(C, packed)]
+struct Odd(u8, &'static u32);
+
+static ODD: [Odd; 2] = [Odd(1, &70), Odd(2, &80)];
+
+#[gpu_kernel(targets(sm_61, sm_70, sm_90))]
+fn through_packed(x: &mut u32) {
+    let odd = &ODD[*x as usize];
+    *x = u32::from(odd.0) + *odd.1;
+}
+
+#[test]
+fn a_packed_static_holds_references_at_odd_offsets() {
+    let gpu = device();
+    let mut x = gpu.upload(&[1, 0]).unwrap();
+    through_packed(&gpu, &mut x).unwrap();
+    assert_eq!(x.to_vec().unwrap(), [82, 71]);
+}

@@ -1,0 +1,123 @@
+//! The patterns that LLVM or `ptxas` gets wrong. `behaviour/answers.rs` has the right values.
+
+#![allow(unused_braces)] // Those of a macro's `block`.
+
+use crate::Ptx;
+use warpfit::prelude::*;
+
+/// A kernel that applies the closure to each element.
+macro_rules! module {
+    (|$x:ident: $from:ty| -> $to:ty $body:block) => {{
+        #[gpu_kernel]
+        fn kernel(input: &$from, output: &mut $to) {
+            let $x = *input;
+            *output = $body;
+        }
+        Ptx::of(|on, cpu| kernel(on, &cpu.zeros(1)?, &mut cpu.zeros(1)?))
+    }};
+}
+
+macro_rules! scalar {
+    ($($closure:tt)*) => { module!($($closure)*).entry("kernel") };
+}
+
+#[test]
+fn the_test_of_a_wide_shift_amount_stays() {
+    scalar!(|n: u64| -> u64 { if n < 64 { 1 << n } else { 0 } }).assert_counts(&[("selp", 1)]);
+    scalar!(|n: u64| -> u32 { if n > 31 { 0 } else { u32::MAX >> n } })
+        .assert_counts(&[("selp", 1)]);
+}
+
+#[test]
+fn a_shift_into_the_sign_bit_is_no_product() {
+    module!(|x: i32| -> i64 { if (-1..=0).contains(&x) { i64::from(x << 31) } else { 7 } })
+        .assert_counts(&[("mul.wide.s32", 0)]);
+    module!(|x: i16| -> i32 { if (-1..=0).contains(&x) { i32::from(x << 15) } else { 7 } })
+        .assert_counts(&[("mul.wide.s16", 0)]);
+}
+
+#[test]
+fn nothing_is_negated_in_16_bits() {
+    let ptx = scalar!(|x: [i16; 4]| -> [i16; 4] {
+        [x[0].wrapping_neg(), x[1].wrapping_abs(), x[2].saturating_neg(), x[3].wrapping_sub(x[0])]
+    });
+    ptx.assert_counts(&[("neg.s16", 0), ("abs.s16", 0), ("sub.s16", 0)]);
+    assert!(ptx.0.contains("neg.s32") && ptx.0.contains("sub.s32"), "{}", ptx.0);
+}
+
+#[test]
+fn a_sign_is_changed_on_the_bits_unless_arithmetic_follows() {
+    scalar!(|x: f64| -> f64 { -x }).assert_counts(&[("neg.f64", 0), ("xor.b64", 1)]);
+    scalar!(|x: [f32; 2]| -> f32 { if x[0] < x[1] { x[0].abs() } else { x[1] } })
+        .assert_counts(&[("abs.f32", 0), ("and.b32", 1)]);
+    scalar!(|x: f32| -> f32 { x.abs().sqrt() }).assert_counts(&[("abs.f32", 1)]);
+}
+
+#[test]
+fn a_choice_that_may_pass_a_nan_on_cannot_become_a_minimum() {
+    let compares_a_copy = |ptx: Ptx| ptx.0.contains("0f80000000; setp.");
+    assert!(compares_a_copy(scalar!(|x: f32| -> f32 { if x > 1.0 { 1.0 } else { x } })));
+    assert!(!compares_a_copy(scalar!(|x: f32| -> f32 {
+        3.0 * if x > 1.0 { 2.0 } else { x + 1.0 }
+    })));
+}
+
+#[test]
+fn a_nan_beside_a_square_root_stays() {
+    scalar!(|x: f64| -> f64 { if x < 0.0 { f64::NAN } else { x.sqrt() } })
+        .assert_counts(&[("selp", 1)]);
+}
+
+#[test]
+fn part_of_a_float_is_masked_before_it_is_stored() {
+    let ptx = scalar!(|x: f32| -> u16 { (x * 3.0).to_bits() as u16 });
+    assert!(ptx.0.contains(", 65535; st.global.b16"), "{}", ptx.0);
+    scalar!(|x: u32| -> u16 { (x >> 3) as u16 }).assert_counts(&[("st.global.b16", 1)]);
+}
+
+#[gpu_kernel]
+fn increment(x: &mut u32) {
+    *x += 1;
+}
+
+#[repr(C, packed)]
+struct Odd(u8, &'static u32);
+
+static ODD: [Odd; 2] = [Odd(1, &2), Odd(3, &4)];
+
+#[gpu_kernel]
+fn through_packed(x: &mut u32) {
+    *x = *ODD[*x as usize].1 + u32::from(ODD[*x as usize].0);
+}
+
+#[test]
+fn only_an_unaligned_pointer_in_a_static_asks_for_newer_ptx() {
+    Ptx::of(|on, cpu| through_packed(on, &mut cpu.zeros(1)?)).assert_counts(&[(".version 7.1", 1)]);
+    Ptx::of(|on, cpu| increment(on, &mut cpu.zeros(1)?)).assert_counts(&[(".version 6.0", 1)]);
+}
+
+#[gpu_kernel(block = 32, domain = 32)]
+fn one_of_five(
+    block: ThreadBlock,
+    choice: u32,
+    #[shared] a: Shared<u32>,
+    #[shared] b: Shared<u32>,
+    #[shared] c: Shared<u32>,
+    #[shared] d: Shared<u32>,
+    #[shared] e: Shared<u32>,
+) {
+    let chosen = match choice {
+        0 => a,
+        1 => b,
+        2 => c,
+        3 => d,
+        _ => e,
+    };
+    chosen.fetch_add(block.rank() as u32);
+}
+
+#[test]
+fn no_table_holds_addresses_in_shared_memory() {
+    let ptx = Ptx::of(|on, _| one_of_five(on, 0));
+    assert!(!ptx.0.contains("table") && ptx.resources("one_of_five").local_bytes == 0, "{}", ptx.0);
+}
