@@ -44,6 +44,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
             ));
         }
     };
+    let description = crate::describe::derived(&input.ident, &input.data);
     for parameter in input.generics.type_params_mut() {
         parameter.bounds.push(parse_quote!(#runtime::DeviceCopy));
     }
@@ -58,6 +59,10 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         #[diagnostic::do_not_recommend]
         unsafe impl #generics #runtime::DeviceCopy for #name #arguments #bounds {
             const LAYOUT: u64 = <Self as #runtime::__private::Fields>::LAYOUT_OF_FIELDS;
+
+            fn __describe(__value: &Self, _: #runtime::__private::Debugger, __out: &mut #runtime::__private::Description) {
+                #description
+            }
         }
     })
 }

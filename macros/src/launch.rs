@@ -5,7 +5,8 @@ use quote::quote;
 use syn::parse::{ParseStream, Parser};
 use syn::{Error, Expr, Ident, Result, Token, parse_quote};
 
-const OVERRIDES: [&str; 6] = ["block", "grid", "shared_bytes", "domain", "stream", "tune"];
+const OVERRIDES: [&str; 7] =
+    ["block", "grid", "shared_bytes", "domain", "stream", "tune", "replayable"];
 const USAGE: &str = "`launch!` starts with a call of a kernel\nhelp: write `launch!(kernel(&gpu, ..), block = 256)`";
 
 pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
@@ -25,12 +26,13 @@ fn parse(input: ParseStream) -> Result<TokenStream> {
         } else if names.contains(&name) {
             return Err(crate::given_twice(&name));
         }
-        let is_bare = name == "tune" && !input.peek(Token![=]);
+        let is_bare = (name == "tune" || name == "replayable") && !input.peek(Token![=]);
         values.push(if is_bare { parse_quote!(true) } else { crate::kernel::value(&name, input)? });
         names.push(name);
     }
     let (runtime, target) = (crate::runtime(), &call.args[0]);
+    // The literal has no suffix, because `Overridden` learns from its type what is being called.
     call.args[0] =
-        parse_quote!(&#runtime::__private::Overridden::new(#target) #(.#names(#values))*);
+        parse_quote!(&#runtime::__private::Overridden::new(#target, 0) #(.#names(#values))*);
     Ok(quote!(#call))
 }

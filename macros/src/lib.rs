@@ -1,6 +1,7 @@
 //! Warpfit's procedural macros. Use them through the `warpfit` crate.
 
 mod derive;
+mod describe;
 mod kernel;
 mod launch;
 mod layout;
@@ -85,6 +86,7 @@ pub fn derive_device_copy(input: TokenStream) -> TokenStream {
 ///
 /// After the call come any of `block = ..`, `grid = ..`, `shared_bytes = n`, `domain = ..`,
 /// `stream = &stream` and `tune`, which times the legal blocks once and remembers the fastest.
+/// `replayable` vouches that a call of an `unsafe` kernel may be recorded by any caller.
 ///
 /// ```
 /// # use warpfit::prelude::*;

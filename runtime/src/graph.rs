@@ -12,6 +12,7 @@ use crate::memory::{AsView, AsViewMut, Memory, copy_step, fill_steps};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 use warpfit_device::{DeviceCopy, Pod};
 
@@ -39,9 +40,18 @@ pub(crate) struct Recording {
     pub steps: Vec<Step<'static>>,
     memory: BTreeMap<usize, (Arc<Memory>, Access)>,
     start: Start,
+    /// The call that was given the closure which records.
+    began_at: Option<&'static Location<'static>>,
 }
 
 impl Recording {
+    /// Whether `place` could be in the closure that records. Only where that starts is known, so code
+    /// further down its file passes too.
+    pub(crate) fn may_contain(&self, place: &Location) -> bool {
+        self.began_at
+            .is_some_and(|start| start.file() == place.file() && start.line() <= place.line())
+    }
+
     pub(crate) fn keep(
         &mut self,
         memory: &Arc<Memory>,
@@ -94,6 +104,9 @@ impl Stream {
     /// Records what `work` launches on its argument. One launch or many are checked and planned
     /// here, so that running them later costs little. What it launches on anything else runs at once.
     ///
+    /// An `unsafe` kernel's contract must hold at every replay. So its call has to be written in the
+    /// closure itself, or say `launch!(.., replayable)`.
+    ///
     /// ```
     /// # use warpfit::prelude::*;
     /// # #[gpu_kernel] fn add(n: u32, x: &mut u32) { *x += n; }
@@ -107,6 +120,7 @@ impl Stream {
     /// assert_eq!(x.to_vec()?, [11; 4]);
     /// # Ok(()) }
     /// ```
+    #[track_caller]
     pub fn record(&self, work: impl FnOnce(&Recorder) -> Result<()>) -> Result<Graph> {
         let mut graph = Graph {
             device: self.shared.clone(),
@@ -152,24 +166,33 @@ impl Graph {
 
     /// Records it anew. That is quick where only the kernels' arguments differ, such as a scalar.
     /// Replays that have been launched are not affected, and nor is the graph if this fails.
+    #[track_caller]
     pub fn update(&mut self, work: impl FnOnce(&Recorder) -> Result<()>) -> Result<()> {
         let device = crate::Device::of(self.device.clone());
-        let recorder = Recorder { stream: &device, recording: RefCell::default() };
+        let recorder = Recorder {
+            stream: &device,
+            recording: RefCell::new(Recording {
+                began_at: Some(Location::caller()),
+                ..Recording::default()
+            }),
+        };
         work(&recorder)?;
         let recording = recorder.recording.into_inner();
         let (old, new, replay) = (&self.recording.steps, &recording.steps, &mut self.replay);
         self.device.with(|state| {
             // A replay that is half changed is dropped, which leaves the old steps to run singly.
             let changed = replay.take().filter(|replay| replay.change(old, new));
-            *replay = match self.device.backend.gpu().filter(|_| new.len() > 1 && changed.is_none())
-            {
-                Some(gpu) => Some(Replay::new(gpu, new, recording.start).or_else(|_| {
-                    state
-                        .release_cache(&self.device)
-                        .and_then(|()| Replay::new(gpu, new, recording.start))
-                })?),
-                None => changed,
-            };
+            *replay =
+                match self.device.backend.gpu().filter(|_| {
+                    new.len() > 1 && changed.is_none() && self.device.comparer.is_none()
+                }) {
+                    Some(gpu) => Some(Replay::new(gpu, new, recording.start).or_else(|_| {
+                        state
+                            .release_cache(&self.device)
+                            .and_then(|()| Replay::new(gpu, new, recording.start))
+                    })?),
+                    None => changed,
+                };
             Ok(())
         })?;
         self.kernels = recording

@@ -2,9 +2,10 @@
 
 #![allow(missing_docs)]
 
+use std::any::TypeId;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use warpfit_device::__private::{Arguments, Work};
+use warpfit_device::__private::{Arguments, Describer, Work};
 
 /// One instance of a kernel.
 pub struct Kernel {
@@ -38,8 +39,10 @@ pub struct Kernel {
 pub struct Parameter {
     pub name: &'static str,
     pub role: Role,
-    pub is_written: bool,
+    /// If it is a view that the kernel writes, how to describe an element.
+    pub written: Option<Describer>,
     /// Of the value, or of one element.
+    pub ty: TypeId,
     pub size: usize,
     pub align: usize,
 }

@@ -40,6 +40,8 @@ macro_rules! on_host {
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
+mod compare;
+#[cfg(not(target_arch = "nvptx64"))]
 mod cpu;
 #[cfg(not(target_arch = "nvptx64"))]
 mod cuda;
@@ -110,7 +112,8 @@ pub mod __private {
     on_host! {
         pub use crate::graph::start_in_order;
         pub use crate::kernel::{Image, Kernel, KernelId, LineRun, Parameter, Role};
-        pub use crate::launch::{Argument, Measures, Overridden, failed_requirement, launch};
+        pub use crate::launch::{Argument, Measures, Overridden, TargetOfUnsafe, failed_requirement};
+        pub use crate::launch::{launch, launch_unsafe};
         pub use crate::launch::{ShowAny, ShowDebug, Shown};
     }
 }

@@ -5,7 +5,9 @@
 
 mod answers;
 mod atomics;
+mod boundaries;
 mod checker;
+mod compared;
 mod cooperation;
 mod data;
 mod dependencies;

@@ -209,6 +209,24 @@ fn an_enum_is_written_whole_ahead_of_a_panic() {
     ptx.assert_counts(&[("st.global", 3)]);
 }
 
+/// Named like a number, and not one.
+#[allow(non_camel_case_types)]
+type u4 = Letter;
+
+#[gpu_kernel(block = 32)]
+fn write_alias_then_panic(limit: u32, letter: &mut u4) {
+    *letter = Letter::Code(7_000_007);
+    assert!(limit > 3);
+    *letter = Letter::Missing;
+}
+
+#[test]
+fn an_enum_is_written_whole_whatever_it_is_called() {
+    let ptx =
+        Ptx::of(|on, cpu| write_alias_then_panic(on, 0, &mut cpu.upload(&[Letter::Missing])?));
+    ptx.entry("write_alias_then_panic").assert_counts(&[("st.global", 3)]);
+}
+
 #[gpu_kernel(block = 64, domain = 64)]
 fn wait_and_count(block: ThreadBlock, votes: Scatter<usize>) {
     block.sync();

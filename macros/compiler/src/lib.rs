@@ -21,7 +21,7 @@ mod text;
 mod toolchain;
 mod unstable;
 
-pub use backend::{ENTRY_SYMBOL, FACTS_SYMBOL, WIDE_SYMBOL, serve};
+pub use backend::{ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, WIDE_SYMBOL, serve};
 pub use cache::{CacheUsage, cache_usage, check_cache, clean_cache};
 pub use host::{crate_of_macro, runtime_crate_name};
 pub use session::compile;
@@ -39,8 +39,8 @@ pub const ENTRIES_MARK: &str = "__warpfit_entries";
 pub struct Kernel {
     /// The function's name.
     pub name: String,
-    /// The function, then a block for each instance. Block `n` defines [`FACTS_SYMBOL`] followed
-    /// by `n`, and has its entries or [`ENTRIES_MARK`] in it.
+    /// The function, then a block for each instance. Block `n` defines [`FACTS_SYMBOL`] and
+    /// [`ALIASING_SYMBOL`], followed by `n`, and has its entries or [`ENTRIES_MARK`] in it.
     pub text: MappedText,
     /// What takes the place of each mark: [`ENTRY_SYMBOL`] and perhaps [`WIDE_SYMBOL`], followed by
     /// `n`. They name nothing of the user's that `text` does not, so the slicer need not read them.
@@ -71,27 +71,10 @@ pub struct Written {
 pub struct Options {
     /// What each instance's entry is called in its PTX.
     pub entry_names: Vec<String>,
-    /// What the kernel may do through each parameter of its entries.
-    pub parameters: Vec<Aliasing>,
     /// How freely floats may be computed.
     pub floats: Floats,
     /// The compute capabilities to emit PTX for, such as 70.
     pub targets: Vec<u32>,
-}
-
-/// What an entry may assume of one parameter.
-#[derive(Clone, Copy, Hash, PartialEq, Eq)]
-pub enum Aliasing {
-    /// Nothing.
-    Unknown,
-    /// It points at memory that any thread may write.
-    Shared,
-    /// It points at memory that nothing writes during the launch.
-    ReadOnly,
-    /// What a thread reaches through it, nothing else reaches.
-    Exclusive,
-    /// As `Exclusive`, for a type such as an enum, whose value is invalid if half of it is written.
-    Whole,
 }
 
 /// How freely floats may be computed.

@@ -10,7 +10,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
 use warpfit_compiler::{
-    Aliasing, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, WIDE_SYMBOL,
+    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, WIDE_SYMBOL,
 };
 
 /// What the compiler is given.
@@ -36,9 +36,11 @@ pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
             entries.push(printed);
             both = format_ident!("{ENTRIES_MARK}").into_token_stream();
         }
-        let facts = facts(kernel, number);
-        let block = instance.scope(&function.sig, quote!(#constants #no_block #facts #both));
-        source.push_generated(&text::printed(quote!(const _: () = #block;)));
+        let (facts, aliasing) = (facts(kernel, number), aliasing(&parameters, number));
+        let block =
+            instance.scope(&function.sig, quote!(#constants #no_block #facts #aliasing #both));
+        let choices = instance.choices(&function.sig);
+        source.push_generated(&text::printed(quote!(const _: () = { #(#choices)* #block };)));
     }
     let segments = |path: &syn::Path| {
         path.leading_colon
@@ -59,10 +61,6 @@ pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
                 .instances
                 .iter()
                 .map(|instance| instance.entry_name(&function.sig.ident))
-                .collect(),
-            parameters: [Aliasing::Unknown]
-                .into_iter()
-                .chain(parameters.iter().map(|parameter| parameter.aliasing))
                 .collect(),
             floats: kernel.options.floats,
             targets: kernel.options.targets.clone(),
@@ -120,6 +118,20 @@ fn facts(kernel: &Kernel, number: usize) -> TokenStream {
         const __LANES: usize = #private::lanes(&[#(::core::mem::size_of::<#elements>()),*]);
         #[unsafe(export_name = #symbol)]
         static #name: [u64; #count] = [__BLOCK[0] as u64, __BLOCK[1] as u64, __BLOCK[2] as u64, __LANES as u64, #(#of_parameters),*];
+    }
+}
+
+/// rustc works it out, since a type's name does not say what it is.
+fn aliasing(parameters: &[EntryParameter], number: usize) -> TokenStream {
+    let (symbol, count) = (format!("{ALIASING_SYMBOL}{number}"), 1 + parameters.len());
+    let (name, private) = (format_ident!("{symbol}"), private());
+    let each = parameters.iter().map(|parameter| &parameter.aliasing);
+    quote! {
+        #[unsafe(export_name = #symbol)]
+        static #name: [#private::Aliasing; #count] = {
+            use #private::AnyType as _;
+            [#private::Aliasing::Unknown, #(#each),*]
+        };
     }
 }
 

@@ -4,17 +4,16 @@
 use super::Kernel;
 use super::instances;
 use super::parameter::{Kind, Parameter, Part, View};
-use crate::layout::bare;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{GenericArgument, Ident, Type};
-use warpfit_compiler::Aliasing;
+use syn::Ident;
 
 /// One parameter of an entry, after the domain.
 pub(super) struct EntryParameter {
     pub name: Ident,
     pub ty: TokenStream,
-    pub aliasing: Aliasing,
+    /// A constant expression for its `Aliasing`.
+    pub aliasing: TokenStream,
 }
 
 pub(super) fn data(position: usize) -> Ident {
@@ -32,58 +31,30 @@ pub(super) fn tile(position: usize) -> Ident {
 /// In the order in which the runtime packs them.
 pub(super) fn parameters(kernel: &Kernel) -> Vec<EntryParameter> {
     let private = private();
-    let mut all = Vec::new();
+    let (mut all, unknown) = (Vec::new(), || quote!(#private::Aliasing::Unknown));
     for (position, parameter) in kernel.parameters.iter().enumerate() {
         let mut add = |name, ty, aliasing| all.push(EntryParameter { name, ty, aliasing });
         match &parameter.kind {
             Kind::Index(_) | Kind::Block => {}
             Kind::Value => {
                 let ty = &parameter.ty;
-                add(data(position), quote!(#private::Value<#ty>), Aliasing::Unknown);
+                add(data(position), quote!(#private::Value<#ty>), unknown());
             }
-            Kind::Grid => add(data(position), quote!(*mut u32), Aliasing::Unknown),
-            Kind::Shared(..) => add(data(position), quote!(#private::Region), Aliasing::Unknown),
+            Kind::Grid => add(data(position), quote!(*mut u32), unknown()),
+            Kind::Shared(..) => add(data(position), quote!(#private::Region), unknown()),
             Kind::View(View { element, is_written, part }) => {
                 let aliasing = match part {
-                    Part::Pointer => Aliasing::Shared,
-                    _ if !is_written => Aliasing::ReadOnly,
-                    Part::Whole { .. } => Aliasing::Shared,
-                    _ if is_numbers(kernel, element) => Aliasing::Exclusive,
-                    _ => Aliasing::Whole,
+                    Part::Pointer => quote!(#private::Aliasing::Shared),
+                    _ if !is_written => quote!(#private::Aliasing::ReadOnly),
+                    Part::Whole { .. } => quote!(#private::Aliasing::Shared),
+                    _ => quote!(#private::Type::<#element>::OWNED),
                 };
                 add(data(position), quote!(*mut #element), aliasing);
-                add(shape(position), quote!(#private::Shape), Aliasing::Unknown);
+                add(shape(position), quote!(#private::Shape), unknown());
             }
         }
     }
     all
-}
-
-/// Whether a type is written as numbers alone, in every instance, so that any mix of an old and a
-/// new value is valid.
-fn is_numbers(kernel: &Kernel, ty: &Type) -> bool {
-    let name_of = |ty: &Type| match bare(ty) {
-        Type::Path(path) if path.qself.is_none() => path.path.get_ident().map(Ident::to_string),
-        _ => None,
-    };
-    let is_number = |ty: &Type| {
-        name_of(ty).is_some_and(|name| {
-            name.strip_prefix(['u', 'i', 'f'])
-                .is_some_and(|bits| bits == "size" || bits.parse::<u8>().is_ok())
-        })
-    };
-    let choices = kernel
-        .options
-        .instances
-        .iter()
-        .find(|(name, _)| name_of(ty).is_some_and(|own| *name == own));
-    match (bare(ty), choices) {
-        (Type::Array(array), _) => is_numbers(kernel, &array.elem),
-        (_, Some((_, choices))) => choices
-            .iter()
-            .all(|choice| matches!(choice, GenericArgument::Type(ty) if is_number(ty))),
-        _ => is_number(ty),
-    }
 }
 
 /// The constants for a declared block and tiles, which [`call`] and the descriptions use.

@@ -51,13 +51,22 @@ pub(super) fn expand(kernel: &Kernel, compiled: Option<&Compiled>) -> TokenStrea
             .enumerate()
             .filter_map(|(position, parameter)| argument(position, parameter)),
     );
+    let choices = kernel.instances.iter().flat_map(|instance| instance.choices(sig));
+    let (tracking, target_bound, launch) = match safety {
+        Safety::Unsafe(_) => {
+            (Some(quote!(#[track_caller])), quote!(#private::TargetOfUnsafe), quote!(launch_unsafe))
+        }
+        _ => (None, quote!(#runtime::Target), quote!(launch)),
+    };
     quote! {
         #definition
+        #(#[cfg(not(target_arch = "nvptx64"))] #choices)*
 
         #(#attributes)*
         #[cfg(not(target_arch = "nvptx64"))]
         #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
-        #vis #safety fn #name<#(#generics),*>(#target: &(impl #runtime::Target + ?::core::marker::Sized), #(#passed),*) -> #runtime::Result<()>
+        #tracking
+        #vis #safety fn #name<#(#generics),*>(#target: &(impl #target_bound + ?::core::marker::Sized), #(#passed),*) -> #runtime::Result<()>
         where
             #(#bounds),*
         {
@@ -75,7 +84,7 @@ pub(super) fn expand(kernel: &Kernel, compiled: Option<&Compiled>) -> TokenStrea
             #settings
             let __arguments = [#(#arguments),*];
             // SAFETY: the description and the arguments come from one list of parameters.
-            unsafe { #private::launch(#target, __kernel, __domain, &__arguments) }
+            unsafe { #private::#launch(#target, __kernel, __domain, &__arguments) }
         }
     }
 }
@@ -221,8 +230,11 @@ fn parameter_description(position: usize, parameter: &Parameter) -> Option<Token
         parameter.name.unraw().to_string(),
         parameter.data_type().map_or(quote!(u32), ToTokens::to_token_stream),
     );
-    let is_written = parameter.view().is_some_and(|view| view.is_written);
-    Some(quote!(#private::Parameter::of::<#ty>(#name, #private::Role::#role, #is_written)))
+    let written = parameter.view().filter(|view| view.is_written).map(|_| {
+        let describer = crate::describe::describer(&ty);
+        quote!(.written(#describer))
+    });
+    Some(quote!(#private::Parameter::of::<#ty>(#name, #private::Role::#role) #written))
 }
 
 /// A `Kernel` for the runtime, in a block with the instance's CPU entry.

@@ -3,7 +3,7 @@
 use super::Kernel;
 use super::associated::Associated;
 use super::text::{find, plain};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Error, GenericArgument, GenericParam, Generics, Ident, Result, Signature};
@@ -12,7 +12,11 @@ use syn::{Error, GenericArgument, GenericParam, Generics, Ident, Result, Signatu
 const MOST_INSTANCES: usize = 256;
 
 /// An argument for each type and const parameter. A kernel with none has one empty instance.
-pub(super) struct Instance(pub Vec<GenericArgument>);
+pub(super) struct Instance {
+    /// Its place among the kernel's instances.
+    pub number: usize,
+    arguments: Vec<GenericArgument>,
+}
 
 /// The type and const parameters, with their names.
 pub(super) fn parameters(generics: &Generics) -> impl Iterator<Item = (&Ident, &GenericParam)> {
@@ -39,7 +43,7 @@ pub(super) fn all(
         } else if declared[..at].iter().any(|(earlier, _)| earlier == name) {
             return Err(crate::given_twice(name));
         }
-        // The wrapper would take such a name for a type outside, and the entries for the parameter.
+        // Such a name would mean a type outside, which is unlikely to be what was meant.
         let is_parameter = |word: &str| parameters(generics).any(|(known, _)| known == word);
         if let Some(span) = choices.iter().find_map(|choice| find(choice, is_parameter)) {
             return Err(Error::new(
@@ -52,7 +56,7 @@ pub(super) fn all(
             return Err(Error::new_spanned(&choices[again], "this instance is listed twice"));
         }
     }
-    let mut instances = vec![Instance(Vec::new())];
+    let mut instances = vec![Vec::new()];
     for (name, parameter) in parameters(generics) {
         let example = if matches!(parameter, GenericParam::Const(_)) { "4, 8" } else { "f32, f64" };
         let missing = || {
@@ -68,9 +72,7 @@ pub(super) fn all(
         instances = instances
             .iter()
             .flat_map(|start| {
-                choices
-                    .iter()
-                    .map(|choice| Instance([&start.0[..], std::slice::from_ref(choice)].concat()))
+                choices.iter().map(|choice| [&start[..], std::slice::from_ref(choice)].concat())
             })
             .collect();
         if instances.len() > MOST_INSTANCES {
@@ -82,19 +84,38 @@ pub(super) fn all(
             ));
         }
     }
-    Ok(instances)
+    Ok(instances
+        .into_iter()
+        .enumerate()
+        .map(|(number, arguments)| Instance { number, arguments })
+        .collect())
 }
 
 impl Instance {
-    /// `code` after items that give the generic parameters' names their values.
-    pub(super) fn scope(&self, signature: &Signature, code: TokenStream) -> TokenStream {
-        let alias = |((name, parameter), argument)| match parameter {
-            &GenericParam::Const(syn::ConstParam { ref ty, .. }) => {
-                quote!(const #name: #ty = #argument;)
-            }
-            _ => quote!(type #name = #argument;),
+    /// Items that name its arguments. They go beside the kernel, where a name in an argument, even
+    /// one that a macro makes, cannot mean a generic parameter.
+    pub(super) fn choices(&self, signature: &Signature) -> Vec<TokenStream> {
+        let choice = |((name, parameter), argument)| {
+            let item = alias(&self.choice_name(signature, name), parameter, argument);
+            quote!(#[allow(non_camel_case_types, non_upper_case_globals, dead_code)] #item)
         };
-        let aliases = parameters(&signature.generics).zip(&self.0).map(alias);
+        parameters(&signature.generics).zip(&self.arguments).map(choice).collect()
+    }
+
+    fn choice_name(&self, signature: &Signature, parameter: &Ident) -> Ident {
+        format_ident!(
+            "__{}_{}_{}",
+            signature.ident,
+            self.number,
+            parameter,
+            span = Span::call_site()
+        )
+    }
+
+    /// `code` after items that give the generic parameters' names the values of its [`choices`](Self::choices).
+    pub(super) fn scope(&self, signature: &Signature, code: TokenStream) -> TokenStream {
+        let aliases = parameters(&signature.generics)
+            .map(|(name, parameter)| alias(name, parameter, self.choice_name(signature, name)));
         let associated = Associated::of(signature);
         let (more, code) = (associated.aliases(), associated.resolve(code));
         quote!({ #(#aliases)* #more #code })
@@ -103,7 +124,7 @@ impl Instance {
     /// Such as `scale::<f32, 4>`.
     pub(super) fn name(&self, kernel: &Ident) -> String {
         let arguments: Vec<_> =
-            self.0.iter().map(|argument| plain(argument).replace(' ', "")).collect();
+            self.arguments.iter().map(|argument| plain(argument).replace(' ', "")).collect();
         if arguments.is_empty() {
             kernel.unraw().to_string()
         } else {
@@ -126,6 +147,13 @@ impl Instance {
             }
             name => format!("kernel_{name}"),
         }
+    }
+}
+
+fn alias(name: &Ident, parameter: &GenericParam, value: impl ToTokens) -> TokenStream {
+    match parameter {
+        GenericParam::Const(syn::ConstParam { ty, .. }) => quote!(const #name: #ty = #value;),
+        _ => quote!(type #name = #value;),
     }
 }
 
@@ -192,8 +220,8 @@ impl<'a> InstanceTrait<'a> {
         );
         let help =
             format!("add them to its `instances(..)`; in generic code, add the bound `{name}`");
-        let impls = instances.iter().enumerate().map(|(number, instance)| {
-            let (subject, applied) = self.applied(instance.0.iter().collect());
+        let impls = instances.iter().map(|Instance { number, arguments }| {
+            let (subject, applied) = self.applied(arguments.iter().collect());
             quote! {
                 #[cfg(not(target_arch = "nvptx64"))]
                 #[diagnostic::do_not_recommend]

@@ -1,5 +1,11 @@
 //! The types that may pass between host and device.
 
+use crate::entry::Aliasing;
+use crate::layout::Fingerprint;
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::target::describe::{Debugger, Describe, Description};
+use core::marker::PhantomData;
+
 #[cfg(not(target_arch = "nvptx64"))]
 pub use bytemuck::Pod;
 
@@ -28,6 +34,13 @@ pub unsafe trait DeviceCopy: Copy + 'static {
     /// Changes with the type's layout, so that both targets' layouts can be compared.
     #[doc(hidden)]
     const LAYOUT: u64 = Fingerprint::of::<Self>().finish();
+
+    /// Describes a value, for comparing two devices' results.
+    #[doc(hidden)]
+    #[cfg(not(target_arch = "nvptx64"))]
+    fn __describe(value: &Self, debugger: Debugger, out: &mut Description) {
+        out.plain(value, debugger);
+    }
 }
 
 // SAFETY: such a type can be made from its bytes alone, on any thread, so it points at nothing.
@@ -35,34 +48,20 @@ pub unsafe trait DeviceCopy: Copy + 'static {
 #[diagnostic::do_not_recommend]
 unsafe impl<T: bytemuck::CheckedBitPattern + 'static> DeviceCopy for T {}
 
-/// The layout of a type with `#[derive(DeviceCopy)]`, down through its fields.
-pub trait Fields {
-    /// What the type's [`DeviceCopy::LAYOUT`] is.
-    const LAYOUT_OF_FIELDS: u64;
+/// Asks what a type is, where it is written out. `Type::<T>::OWNED` and the like are constants of its
+/// own if `T` meets their bounds, and otherwise those of [`AnyType`].
+pub struct Type<T: ?Sized>(PhantomData<T>);
+
+/// The answers for a type of which nothing is known.
+pub trait AnyType {
+    /// For elements that each thread writes its own of.
+    const OWNED: Aliasing = Aliasing::Whole;
+    /// How to describe it part by part.
+    #[cfg(not(target_arch = "nvptx64"))]
+    const DESCRIBE: Option<Describe> = None;
+    /// Its `Debug`.
+    #[cfg(not(target_arch = "nvptx64"))]
+    const DEBUG: Debugger = None;
 }
 
-/// A hash of layout facts that is computed at compile time.
-#[derive(Clone, Copy)]
-pub struct Fingerprint(u64);
-
-impl Fingerprint {
-    /// Starts from the size and alignment of `T`.
-    pub const fn of<T>() -> Self {
-        Self(0).with(size_of::<T>() as u64).with(align_of::<T>() as u64)
-    }
-
-    /// As [`of`](Self::of), for a type that is only written like the standard `Option` so far.
-    pub const fn of_option<T>(_: core::marker::PhantomData<Option<T>>) -> Self {
-        Self::of::<Option<T>>()
-    }
-
-    /// Mixes in one more fact.
-    pub const fn with(self, fact: u64) -> Self {
-        Self((self.0.rotate_left(23) ^ fact).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1))
-    }
-
-    /// The hash.
-    pub const fn finish(self) -> u64 {
-        self.0
-    }
-}
+impl<T: ?Sized> AnyType for Type<T> {}

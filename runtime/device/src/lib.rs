@@ -15,6 +15,7 @@ mod entry;
 mod fault;
 mod grid;
 mod half;
+mod layout;
 pub mod math;
 pub mod mma;
 mod print;
@@ -58,9 +59,10 @@ pub mod prelude {
 /// For generated code and the other Warpfit crates. Any release may change it.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::data::{Fields, Fingerprint};
+    pub use crate::data::{AnyType, Type};
     pub use crate::entry::*;
     pub use crate::fault::*;
+    pub use crate::layout::{Fields, Fingerprint};
     pub use crate::print::*;
     #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::sources::SOURCES;

@@ -28,6 +28,12 @@ pub(super) unsafe fn run(cpu: &Cpu, launch: &Launch) -> Result<()> {
         };
         return observed(&checker, || (0..items).try_for_each(check));
     }
+    if cpu.mode == Mode::Backwards {
+        // SAFETY: by this function's contract, and each item runs once.
+        return cpu
+            .in_order(0..items)
+            .try_for_each(|item| unsafe { run_items(launch, item..item + 1) });
+    }
     let job = Job::new(items, (items / (cpu.threads * SHARES_PER_WORKER)).min(LARGEST_SHARE));
     // SAFETY: by this function's contract, and the shares do not overlap.
     job.run(cpu.workers_for(launch.kernel), Start::WhenWorthIt, |items| unsafe {

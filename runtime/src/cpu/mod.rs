@@ -12,6 +12,7 @@ use crate::kernel::{Image, Kernel};
 use crate::memory::ALIGNMENT;
 use crate::plan::{GpuModel, Resources};
 use std::alloc::Layout;
+use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut as pointer;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub(crate) enum Mode {
     Checked,
     /// Fast, with a GPU's limits.
     Like(GpuModel),
+    /// On one core, with the last thread first, to show what depends on their order.
+    Backwards,
 }
 
 pub(crate) struct Cpu {
@@ -33,14 +36,14 @@ impl Cpu {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             mode,
-            threads: if mode == Mode::Checked { 1 } else { cores },
+            threads: if matches!(mode, Mode::Checked | Mode::Backwards) { 1 } else { cores },
             stacks: block::Stacks::default(),
         }
     }
 
     pub(crate) fn name(&self) -> String {
         match self.mode {
-            Mode::Fast => format!(
+            Mode::Fast | Mode::Backwards => format!(
                 "CPU ({} {})",
                 self.threads,
                 if self.threads == 1 { "core" } else { "cores" }
@@ -61,6 +64,12 @@ impl Cpu {
     /// A kernel that prints stays on the calling thread, which may hold the lock on the output.
     fn workers_for(&self, kernel: &Kernel) -> usize {
         if kernel.prints { 1 } else { self.threads }
+    }
+
+    /// The numbers of a range, in the order in which it takes them.
+    fn in_order(&self, numbers: Range<usize>) -> impl Iterator<Item = usize> + use<> {
+        let (is_backwards, ends) = (self.mode == Mode::Backwards, numbers.start + numbers.end);
+        numbers.map(move |number| if is_backwards { ends - 1 - number } else { number })
     }
 
     pub(crate) fn is_checking(&self) -> bool {
@@ -148,6 +157,6 @@ impl Cpu {
 }
 
 /// The coordinates of item number `index` in a box of `extent`, counting along x first.
-fn coordinates(index: usize, [width, height, _]: [usize; 3]) -> [usize; 3] {
+pub(crate) fn coordinates(index: usize, [width, height, _]: [usize; 3]) -> [usize; 3] {
     [index % width, index / width % height, index / width / height]
 }

@@ -10,6 +10,7 @@ mod stream;
 pub use event::{Completion, Event};
 pub use stream::Stream;
 
+use crate::compare::Comparer;
 use crate::cpu::{Cpu, Mode};
 use crate::cuda::{self, Gpu};
 use crate::error::{Error, Result};
@@ -53,6 +54,7 @@ impl Device {
     ///
     /// A GPU that is there and fails is an error. `WARPFIT_DEVICE` overrides the choice: `cuda`,
     /// `cuda:N`, `cuda:most-free`, `cpu`, `cpu:checked`, or a generation such as `cpu:sm_75`.
+    /// With `cuda:compared`, each launch runs on the CPU too, and is an error if the results differ.
     pub fn best() -> Result<Self> {
         match std::env::var_os("WARPFIT_DEVICE").filter(|name| !name.is_empty()) {
             Some(name) => Self::named(&name.to_string_lossy()),
@@ -73,6 +75,7 @@ impl Device {
         {
             ("cuda", "default") => Self::cuda(0),
             ("cuda", "most-free") => Self::most_free(),
+            ("cuda", "compared") => Self::on_gpu(0, Some(Box::new(Comparer::new()))),
             ("cuda", ordinal) => Self::cuda(ordinal.parse().map_err(|_| bad_name())?),
             ("cpu", "default") => Self::cpu(),
             ("cpu", "checked") => Self::cpu_checked(),
@@ -88,8 +91,13 @@ impl Device {
 
     /// GPU number `ordinal`.
     pub fn cuda(ordinal: usize) -> Result<Self> {
+        Self::on_gpu(ordinal, None)
+    }
+
+    fn on_gpu(ordinal: usize, comparer: Option<Box<Comparer>>) -> Result<Self> {
         let gpu = Arc::new(Gpu::open(ordinal)?);
-        Self::new(gpu.name.clone(), gpu.limits, Backend::Cuda(gpu))
+        let (name, limits) = (gpu.name.clone(), gpu.limits);
+        Shared::new(Backend::Cuda(gpu), name, limits, comparer).map(Self::of)
     }
 
     /// The GPU with the most free memory.
@@ -125,11 +133,8 @@ impl Device {
 
     fn on_cpu(mode: Mode) -> Result<Self> {
         let cpu = Cpu::new(mode);
-        Self::new(cpu.name(), cpu.limits(), Backend::Cpu(Arc::new(cpu)))
-    }
-
-    fn new(name: String, limits: GpuModel, backend: Backend) -> Result<Self> {
-        Ok(Self::of(Shared::new(backend, name, limits)?))
+        let (name, limits) = (cpu.name(), cpu.limits());
+        Shared::new(Backend::Cpu(Arc::new(cpu)), name, limits, None).map(Self::of)
     }
 
     pub(crate) fn of(shared: Arc<Shared>) -> Self {

@@ -1,8 +1,9 @@
 //! What all the handles to one device share.
 
-use super::backend::{Backend, Queue, Step};
+use super::backend::{Backend, Launch, Queue, Step};
 use super::order::{Access, StreamId, Streams};
 use super::process::Process;
+use crate::compare::Comparer;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::launch::{Kernels, Tuner};
@@ -24,6 +25,8 @@ pub(crate) struct Shared {
     pub process: Process,
     /// The default stream's, which is number 0 and lasts as long as the device.
     pub queue: Arc<Queue>,
+    /// Under `cuda:compared`.
+    pub comparer: Option<Box<Comparer>>,
     lost: OnceLock<Error>,
     state: Mutex<State>,
 }
@@ -41,7 +44,12 @@ pub(crate) struct State {
 }
 
 impl Shared {
-    pub(super) fn new(backend: Backend, name: String, limits: GpuModel) -> Result<Arc<Self>> {
+    pub(super) fn new(
+        backend: Backend,
+        name: String,
+        limits: GpuModel,
+        comparer: Option<Box<Comparer>>,
+    ) -> Result<Arc<Self>> {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         let (queue, mut streams) = (Arc::new(backend.new_queue()?), Streams::default());
         streams.add(queue.clone());
@@ -65,6 +73,7 @@ impl Shared {
             total_bytes,
             process: Process::current(),
             queue,
+            comparer,
             lost: OnceLock::new(),
             state: Mutex::new(state),
         }))
@@ -175,6 +184,43 @@ impl State {
     /// It is within [`submit`](Self::submit), which was told of all the memory that the step uses.
     #[inline(always)]
     pub(crate) unsafe fn run(&mut self, device: &Shared, queue: &Queue, step: &Step) -> Result<()> {
+        // SAFETY: by this function's contract.
+        unsafe {
+            match (step, &device.comparer) {
+                (Step::Launch(launch), Some(comparer)) => {
+                    self.compare(device, comparer, queue, launch)
+                }
+                _ => self.hand_over(device, queue, step),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[cold]
+    unsafe fn compare(
+        &mut self,
+        device: &Shared,
+        comparer: &Comparer,
+        queue: &Queue,
+        launch: &Launch,
+    ) -> Result<()> {
+        self.finish_all()?;
+        // SAFETY: by this function's contract, and nothing is in flight.
+        unsafe {
+            comparer.run(queue, launch, || {
+                self.hand_over(device, queue, &Step::Launch(launch.clone()))?;
+                self.finish_all().and_then(|()| self.collect(device))
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[inline(always)]
+    unsafe fn hand_over(&mut self, device: &Shared, queue: &Queue, step: &Step) -> Result<()> {
         if let Step::Launch(launch) = step {
             self.note_launch(launch.kernel);
         }

@@ -1,10 +1,12 @@
 //! What can go wrong. Each error names the thing, the numbers and the way out.
 
+mod difference;
 mod fault;
 mod memory;
 mod refusal;
 pub(crate) mod show;
 
+pub use difference::Difference;
 pub use fault::{Hazard, HazardKind, KernelPanic, SourceLocation};
 pub use memory::{MemoryHolder, OutOfMemory};
 pub use refusal::{Refusal, Resource};
@@ -138,6 +140,8 @@ pub enum Error {
     Panic(Box<KernelPanic>),
     /// The CPU device found a kernel's threads at odds with each other.
     Hazard(Box<Hazard>),
+    /// Under `WARPFIT_DEVICE=cuda:compared`, the GPU and the CPU gave different results.
+    Difference(Box<Difference>),
     /// A fault has made the GPU unusable for the rest of this process.
     #[non_exhaustive]
     ContextLost {
@@ -187,7 +191,7 @@ impl fmt::Display for Error {
             Self::BadDeviceName { value } => write!(
                 f,
                 "WARPFIT_DEVICE is `{value}`, which names no device\n  \
-                 help: use `cuda`, `cuda:N`, `cuda:most-free`, `cpu`, `cpu:checked`, or a generation such as `cpu:sm_75`"
+                 help: use `cuda`, `cuda:N`, `cuda:most-free`, `cuda:compared`, `cpu`, `cpu:checked`, or a generation such as `cpu:sm_75`"
             ),
             Self::NoMemoryForContext { device, free, total, holders } => memory::no_context(f, device, *free, *total, holders),
             Self::OutOfMemory(error) => error.fmt(f),
@@ -225,6 +229,7 @@ impl fmt::Display for Error {
             ),
             Self::Panic(panic) => panic.fmt(f),
             Self::Hazard(hazard) => hazard.fmt(f),
+            Self::Difference(difference) => difference.fmt(f),
             Self::ContextLost { device, fault, suspects } => fault::lost_context(f, device, fault, suspects),
             Self::System { action, cause } => write!(f, "cannot {action}: {cause}"),
         }

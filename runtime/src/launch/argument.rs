@@ -1,9 +1,12 @@
 //! What a wrapper hands over for each parameter.
 
 use crate::device::order::Access;
-use crate::kernel::{Kernel, Parameter};
+use crate::error::{Error, Result};
+use crate::kernel::{Kernel, Parameter, Role};
 use crate::memory::{RawView, View, ViewMut};
+use std::any::TypeId;
 use std::marker::PhantomData;
+use warpfit_device::__private::Describer;
 
 /// Sizes or coordinates along `D` axes, x first: a `usize`, or a tuple or array of them.
 #[diagnostic::on_unimplemented(
@@ -45,7 +48,7 @@ extents! {
 }
 
 /// One argument of a launch.
-pub struct Argument<'a>(pub(super) Given<'a>);
+pub struct Argument<'a>(pub(super) Given<'a>, Option<TypeId>);
 
 #[derive(Clone, Copy)]
 pub(super) enum Given<'a> {
@@ -74,46 +77,99 @@ impl<'a> Given<'a> {
 
 #[allow(missing_docs)]
 impl<'a> Argument<'a> {
-    pub const NOTHING: Self = Self(Given::Nothing);
+    pub const NOTHING: Self = Self(Given::Nothing, None);
 
     #[inline]
     pub fn value<T>(value: &'a T) -> Self {
-        Self(Given::Value(std::ptr::from_ref(value).cast(), PhantomData))
+        Self(Given::Value(std::ptr::from_ref(value).cast(), PhantomData), Some(type_id::<T>()))
     }
 
     #[inline]
     pub fn view<T, const D: usize>(view: View<'a, T, D>) -> Self {
-        Self(Given::View(view.raw, D))
+        Self(Given::View(view.raw, D), Some(type_id::<T>()))
     }
 
     #[inline]
     pub fn view_mut<T, const D: usize>(view: ViewMut<'a, T, D>) -> Self {
-        Self(Given::View(view.raw, D))
+        Self(Given::View(view.raw, D), Some(type_id::<T>()))
     }
 
     #[inline]
     pub fn in_chunks(self, len: usize) -> Self {
         match self.0 {
-            Given::View(view, _) => Self(Given::Chunks(view, len)),
+            Given::View(view, _) => Self(Given::Chunks(view, len), self.1),
             _ => self,
         }
     }
 
     #[inline]
     pub fn shared(len: &'a dyn Fn(usize) -> usize) -> Self {
-        Self(Given::Shared(len))
+        Self(Given::Shared(len), None)
     }
 }
 
 impl Parameter {
     /// For a value, or an element, of type `T`.
-    pub const fn of<T>(name: &'static str, role: crate::kernel::Role, is_written: bool) -> Self {
-        Self { name, role, is_written, size: size_of::<T>(), align: align_of::<T>() }
+    pub const fn of<T: 'static>(name: &'static str, role: Role) -> Self {
+        Self {
+            name,
+            role,
+            written: None,
+            ty: TypeId::of::<T>(),
+            size: size_of::<T>(),
+            align: align_of::<T>(),
+        }
+    }
+
+    /// As a view that the kernel writes.
+    pub const fn written(self, describer: Describer) -> Self {
+        Self { written: Some(describer), ..self }
     }
 
     pub(super) fn access(&self) -> Access {
-        if self.is_written { Access::Write } else { Access::Read }
+        if self.written.is_some() { Access::Write } else { Access::Read }
     }
+}
+
+/// A wrapper's type parameters need not be declared `'static`, though every type that it takes is.
+#[inline(always)]
+fn type_id<T>() -> TypeId {
+    trait Identified {
+        fn id(&self) -> TypeId
+        where
+            Self: 'static;
+    }
+    impl<T> Identified for PhantomData<T> {
+        #[inline(always)]
+        fn id(&self) -> TypeId
+        where
+            Self: 'static,
+        {
+            TypeId::of::<T>()
+        }
+    }
+    // SAFETY: the value holds nothing, and the method does not depend on lifetimes.
+    unsafe {
+        std::mem::transmute::<&dyn Identified, &(dyn Identified + 'static)>(&PhantomData::<T>)
+    }
+    .id()
+}
+
+/// The wrapper and the kernel's code each spell the types out, and a name might mean another in each.
+#[inline]
+pub(super) fn check_types(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
+    #[cold]
+    fn mismatch(kernel: &Kernel, parameter: &Parameter) -> Error {
+        let reason = format!(
+            "kernel `{}` was compiled for another type of `{}` than the one that it is called with\n  \
+             help: write the kernel's types and instances without macros",
+            kernel.name, parameter.name
+        );
+        Error::Unsupported { reason }
+    }
+    let mut pairs = kernel.parameters.iter().zip(arguments);
+    let wrong = pairs.find(|(parameter, argument)| argument.1.is_some_and(|ty| ty != parameter.ty));
+    wrong.map_or(Ok(()), |(parameter, _)| Err(mismatch(kernel, parameter)))
 }
 
 /// The arguments that are device memory.

@@ -3,6 +3,7 @@
 mod argument;
 mod domain;
 mod loaded;
+mod overridden;
 mod pack;
 mod repeat;
 mod report;
@@ -13,11 +14,12 @@ mod tuning_file;
 
 pub use argument::{Argument, Extent};
 pub(crate) use loaded::Kernels;
+pub use overridden::{Overridden, TargetOfUnsafe};
 pub(crate) use pack::MOST_ENTRY_PARAMETERS;
 pub use report::{Explainer, Report};
 pub use requirement::{Measures, ShowAny, ShowDebug, Shown, failed_requirement};
+pub use target::Target;
 pub(crate) use target::{Action, Destination};
-pub use target::{Overridden, Target};
 pub(crate) use tune::Tuner;
 
 use crate::device::backend::{Side, Step};
@@ -35,8 +37,7 @@ use warpfit_device::__private::access_width;
 ///
 /// # Safety
 ///
-/// `kernel` describes its own code, and `arguments` are of its parameters' types. If it is an
-/// `unsafe` function, its own contract holds.
+/// `kernel` describes its own code, and there is an argument of the right kind for each parameter.
 #[inline]
 pub unsafe fn launch(
     target: &(impl Target + ?Sized),
@@ -46,6 +47,24 @@ pub unsafe fn launch(
 ) -> Result<()> {
     // SAFETY: by this function's contract.
     unsafe { launch_to(&target.destination(), kernel, domain, arguments) }
+}
+
+/// Launches an `unsafe` kernel.
+///
+/// # Safety
+///
+/// As for [`launch`], and the kernel's own contract holds.
+#[inline]
+#[track_caller]
+pub unsafe fn launch_unsafe(
+    target: &(impl TargetOfUnsafe + ?Sized),
+    kernel: &'static Kernel,
+    domain: Option<[usize; 3]>,
+    arguments: &[Argument],
+) -> Result<()> {
+    let to = target.__overridden().as_vouched_for(kernel, std::panic::Location::caller())?;
+    // SAFETY: by this function's contract.
+    unsafe { launch_to(&to, kernel, domain, arguments) }
 }
 
 /// A launch whose arguments have been checked against each other.
@@ -74,6 +93,7 @@ unsafe fn launch_to(
     declared: Option<[usize; 3]>,
     arguments: &[Argument],
 ) -> Result<()> {
+    argument::check_types(kernel, arguments)?;
     // SAFETY: by this function's contract.
     unsafe {
         if to.is_plain()
@@ -176,7 +196,8 @@ impl Call<'_> {
         } else {
             self.plan(loaded, false, forced)?
         };
-        if self.to.overrides.is_tuned && forced.block.is_none() && volume(self.domain) > 0 {
+        let is_tuned = self.to.overrides.is_tuned && self.device().comparer.is_none();
+        if is_tuned && forced.block.is_none() && volume(self.domain) > 0 {
             self.tuned(state, default)
         } else {
             Ok(default)

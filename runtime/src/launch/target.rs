@@ -1,6 +1,6 @@
-//! Where a launch goes, and what `launch!` changes about it.
+//! Where a launch goes, and what has been changed about it.
 
-use super::{Extent, Report};
+use super::Report;
 use crate::device::{Device, Stream};
 use crate::error::Result;
 use crate::graph::Recording;
@@ -77,15 +77,23 @@ pub(super) struct Overrides {
     pub is_tuned: bool,
 }
 
+impl Overrides {
+    /// The name of an override that changes which threads there are, or what they have.
+    #[inline]
+    pub(super) fn first_forced(&self) -> Option<&'static str> {
+        let Forced { block, grid, shared_bytes } = &self.forced;
+        (self.domain.and(Some("domain")).or(block.and(Some("block"))))
+            .or(grid.and(Some("grid")))
+            .or(shared_bytes.and(Some("shared_bytes")))
+    }
+}
+
 impl<'a> Destination<'a> {
     /// Whether the launch is to run, with nothing overridden.
     #[inline]
     pub(super) fn is_plain(&self) -> bool {
-        let is_free =
-            matches!(self.overrides.forced, Forced { block: None, grid: None, shared_bytes: None });
         matches!(self.action, Action::Run)
-            && is_free
-            && self.overrides.domain.is_none()
+            && self.overrides.first_forced().is_none()
             && !self.overrides.is_tuned
     }
 
@@ -121,54 +129,3 @@ macro_rules! through_pointers {
     )*};
 }
 through_pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>);
-
-/// What `launch!` passes in place of the target.
-pub struct Overridden<'a>(Destination<'a>);
-
-#[allow(missing_docs)]
-impl<'a> Overridden<'a> {
-    pub fn new(target: &'a (impl Target + ?Sized)) -> Self {
-        Self(target.destination())
-    }
-
-    pub fn block<const D: usize>(mut self, threads: impl Extent<D>) -> Self {
-        self.0.overrides.forced.block = Some(threads.padded(1));
-        self
-    }
-
-    pub fn grid<const D: usize>(mut self, blocks: impl Extent<D>) -> Self {
-        self.0.overrides.forced.grid = Some(blocks.padded(1));
-        self
-    }
-
-    pub fn domain<const D: usize>(mut self, items: impl Extent<D>) -> Self {
-        self.0.overrides.domain = Some(items.padded(1));
-        self
-    }
-
-    pub fn shared_bytes(mut self, bytes: usize) -> Self {
-        self.0.overrides.forced.shared_bytes = Some(bytes);
-        self
-    }
-
-    /// A recording has no streams of its own, so stays with its device.
-    pub fn stream(mut self, stream: &'a Stream) -> Self {
-        if !matches!(self.0.action, Action::Record(_)) {
-            self.0.stream = stream;
-        }
-        self
-    }
-
-    pub fn tune(mut self, is_tuned: bool) -> Self {
-        self.0.overrides.is_tuned = is_tuned;
-        self
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl Target for Overridden<'_> {
-    #[inline]
-    fn destination(&self) -> Destination<'_> {
-        self.0
-    }
-}

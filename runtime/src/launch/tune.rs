@@ -103,7 +103,7 @@ impl Call<'_> {
         }
         let (device, mut backups) = (self.device(), Vec::new());
         let written =
-            views(self.kernel, self.arguments).filter(|(parameter, _)| parameter.is_written);
+            views(self.kernel, self.arguments).filter(|(parameter, _)| parameter.written.is_some());
         let mut written = written
             .map(|(parameter, view)| (view.address, view.span() * parameter.size))
             .filter(|(_, bytes)| *bytes > 0);

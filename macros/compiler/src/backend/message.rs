@@ -2,7 +2,7 @@
 
 use super::{Answer, Call, Fault, Job, Problem};
 use crate::record::{Reader, Writer};
-use crate::{Aliasing, Floats, Options};
+use crate::{Floats, Options};
 
 pub(super) fn write_job(job: &Job) -> Vec<u8> {
     let mut out = Writer::default();
@@ -15,7 +15,6 @@ pub(super) fn write_job(job: &Job) -> Vec<u8> {
             .list(bitcode, |out, file| out.path(file))
             .path(library)
             .list(&options.entry_names, |out, name| out.text(name))
-            .list(&options.parameters, |out, &aliasing| out.number(aliasing as u64))
             .number(options.floats as u64)
             .list(&options.targets, |out, &target| out.number(target.into())),
     }
@@ -28,12 +27,8 @@ pub(super) fn read_job(record: &[u8]) -> Option<Job> {
     if kind == 0 {
         return Some(Job::Library { parts: files, out: file });
     }
-    use Aliasing::*;
     let options = Options {
         entry_names: fields.list(Reader::text)?,
-        parameters: fields.list(|fields| {
-            Some([Unknown, Shared, ReadOnly, Exclusive, Whole][fields.number()? as usize])
-        })?,
         floats: fields.number().and_then(|number| {
             [Floats::Exact, Floats::Fused, Floats::Fast]
                 .into_iter()

@@ -26,6 +26,9 @@ pub const WIDE_SYMBOL: &str = "__warpfit_wide_";
 /// The start of the name of an instance's static array of `u64`s.
 pub const FACTS_SYMBOL: &str = "__warpfit_facts_";
 
+/// The start of the name of an instance's static array with an `Aliasing` for each parameter of its entries.
+pub const ALIASING_SYMBOL: &str = "__warpfit_aliasing_";
+
 /// Changes whenever the library's bitcode would.
 pub(crate) const RECIPE: [&str; 6] = [
     include_str!("prelude.ll"),

@@ -1,11 +1,14 @@
 //! The steps of each job, in order.
 
 use super::llvm::{Context, Linkage, Machine, Module, Value};
-use super::{Answer, ENTRY_SYMBOL, FACTS_SYMBOL, Fault, Job, Problem, WIDE_SYMBOL};
+use super::{
+    ALIASING_SYMBOL, Answer, ENTRY_SYMBOL, FACTS_SYMBOL, Fault, Job, Problem, WIDE_SYMBOL,
+};
 use super::{local_atomics, passes, patterns, ptx, statics, validate};
 use crate::build::{LIBRARY_FILE, MAIN_FILE};
-use crate::{Aliasing, Instance, Options};
+use crate::{Instance, Options};
 use std::path::{Path, PathBuf};
+use warpfit_device::__private::Aliasing;
 
 /// The variables that the runtime looks up in a module.
 const HOST_VISIBLE: [&str; 2] = ["__warpfit_link", "__warpfit_prints"];
@@ -42,9 +45,6 @@ fn compile(context: Context, bitcode: &[PathBuf], library: &Path, options: &Opti
     context.link_needed(&mut module, &read(library)?)?;
     passes::inline_panics(&module);
     passes::choose_math(context, &module, options.floats)?;
-    if options.parameters.contains(&Aliasing::Whole) {
-        passes::finish_writes_before_panics(&module);
-    }
     (0..options.entry_names.len())
         .map(|number| instance(context, &module, number, options))
         .collect()
@@ -57,12 +57,17 @@ fn instance<'c>(
     options: &Options,
 ) -> Result<Instance, Problem> {
     let symbol = |start| format!("{start}{number}");
-    let facts = linked
-        .global(&symbol(FACTS_SYMBOL))
-        .ok_or_else(|| "the kernel's facts are missing".to_owned())?;
-    let mut bytes = facts.bytes();
-    bytes.resize(linked.size_of(facts) as usize, 0);
-    let facts: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+    let bytes_of = |start| {
+        let global =
+            linked.global(&symbol(start)).ok_or_else(|| format!("`{start}` is missing"))?;
+        let mut bytes = global.bytes();
+        bytes.resize(linked.size_of(global) as usize, 0);
+        Ok::<_, String>(bytes)
+    };
+    let facts = Vec::from_iter(
+        bytes_of(FACTS_SYMBOL)?.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)),
+    );
+    let aliasing = Vec::from_iter(bytes_of(ALIASING_SYMBOL)?.into_iter().map(Aliasing::of_byte));
     let [block @ .., lanes] =
         *facts.first_chunk::<4>().ok_or_else(|| "the kernel's facts are cut short".to_owned())?;
 
@@ -91,10 +96,13 @@ fn instance<'c>(
         export_only(&module, |symbol| {
             HOST_VISIBLE.contains(&symbol) || entries.iter().any(|entry| entry.0 == symbol)
         });
-        for entry in entries.iter().filter_map(|entry| module.function(&entry.0)) {
-            describe_entry(entry, block, &options.parameters);
-        }
         module.run_passes(c"globaldce,verify", None)?;
+        if aliasing.contains(&Aliasing::Whole) {
+            passes::finish_writes_before_panics(&module);
+        }
+        for entry in entries.iter().filter_map(|entry| module.function(&entry.0)) {
+            describe_entry(entry, block, &aliasing);
+        }
         if target < 70 {
             passes::prepare_for_pascal(&module);
         }

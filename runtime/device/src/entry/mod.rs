@@ -3,9 +3,11 @@
 //! An entry takes a [`Domain`], then for each parameter a [`Value`], a pointer and a [`Shape`],
 //! or a [`Region`]. A [`Position`] turns those into what the user's function asked for.
 
+mod aliasing;
 mod bind;
 mod wide;
 
+pub use aliasing::Aliasing;
 pub use bind::{CellOf, as_cells};
 pub use wide::*;
 

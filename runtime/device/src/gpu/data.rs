@@ -2,7 +2,8 @@
 //!
 //! This is a file of its own so that the host's build never reads its unstable syntax.
 
-use crate::data::{DeviceCopy, Fields, Fingerprint};
+use crate::DeviceCopy;
+use crate::layout::{Fields, Fingerprint};
 
 // SAFETY: values arrive only through a launch wrapper, whose bounds the host's build checked.
 unsafe impl<T: Copy + 'static> DeviceCopy for T {

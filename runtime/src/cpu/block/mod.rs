@@ -42,7 +42,9 @@ pub(super) unsafe fn run(cpu: &Cpu, launch: &Launch) -> Result<()> {
     let job = Job::new(blocks, share);
     // SAFETY: by this function's contract, and the shares do not overlap.
     let run = |blocks, checker| unsafe { run_together(cpu, launch, &job, blocks, checker) };
-    if cpu.mode != Mode::Checked {
+    if cpu.mode == Mode::Backwards && start == Start::WhenWorthIt {
+        return cpu.in_order(0..blocks).try_for_each(|block| run(block..block + 1, None));
+    } else if cpu.mode != Mode::Checked {
         return job.run(workers, start, |blocks| run(blocks, None));
     }
     let checker = Checker::new(launch.kernel);
@@ -66,7 +68,8 @@ unsafe fn run_together(
     checker: Option<&Checker>,
 ) -> Result<()> {
     // SAFETY: by this function's contract.
-    let blocks = numbers.map(|number| unsafe { Block::new(cpu, launch, number, checker) });
+    let blocks =
+        cpu.in_order(numbers).map(|number| unsafe { Block::new(cpu, launch, number, checker) });
     let mut blocks = blocks.collect::<Result<Vec<_>>>()?;
     let mut idle = None;
     while !job.has_failed() {

@@ -95,7 +95,7 @@ impl<'a> Block<'a> {
     pub(super) fn advance(&mut self) -> Result<Progress> {
         let mut moved = false;
         loop {
-            for warp in 0..self.warp_syncs.len() {
+            for warp in self.cpu.in_order(0..self.warp_syncs.len()) {
                 moved |= self.advance_warp(warp)?;
             }
             let polling = self.states.iter().find_map(|state| {
@@ -121,7 +121,7 @@ impl<'a> Block<'a> {
         let (ranks, mut moved) = (warp * WARP..(warp + 1) * WARP, false);
         let mut lanes: Lanes;
         loop {
-            for rank in ranks.clone() {
+            for rank in self.cpu.in_order(ranks.clone()) {
                 moved |= self.resume(rank)?;
             }
             let states = &self.states[ranks.clone()];
