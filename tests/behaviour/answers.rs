@@ -72,7 +72,27 @@ answers! {
         |x: f32| -> u16 { (x * 3.0).to_bits() as u16 } 1.0 => 0, f32::from_bits(0x3f80_0004) => 6;
         |x: f64| -> u32 { (x * 3.0).to_bits() as u32 } 1.0 => 0, f64::from_bits(0x3ff0_0000_0000_0004) => 6;
         |x: f32| -> u8 { F16::from_f32(x).to_bits() as u8 } 3.0 => 0, 1025.0 => 1;
+        |x: f32| -> u64 { 1u64.unbounded_shl((x * 3.0).to_bits()) } f32::from_bits(2) => 64, 1.0 => 0;
     }
+    a_signed_byte_that_is_passed_to_a_function_is_widened_once {
+        |x: i8| -> u32 { [ones_of_i16, |_| 0][usize::from(x == 1)](x) } -128 => 9, -1 => 16, 3 => 2;
+    }
+    a_loop_ends_at_the_greatest_signed_number {
+        |x: [u32; 2]| -> u32 { last_of_countdown(x[0] as u16, x[1]) } [7, 0] => 1 << 31, [4, 0] => 1 << 31, [5, 9] => 9;
+    }
+}
+
+#[inline(never)]
+fn ones_of_i16(x: i8) -> u32 {
+    i16::from(x).count_ones()
+}
+
+fn last_of_countdown(steps: u16, mut kept: u32) -> u32 {
+    let is_kept = kept > 2;
+    for step in (0..steps & 7).rev() {
+        kept = if is_kept { kept } else { (1 << 31) + u32::from(step) };
+    }
+    kept
 }
 
 #[gpu_kernel(block = 32)]

@@ -69,10 +69,38 @@ fn a_nan_beside_a_square_root_stays() {
 }
 
 #[test]
-fn part_of_a_float_is_masked_before_it_is_stored() {
+fn a_floats_bits_are_copied_before_part_of_them_is_used() {
     let ptx = scalar!(|x: f32| -> u16 { (x * 3.0).to_bits() as u16 });
-    assert!(ptx.0.contains(", 65535; st.global.b16"), "{}", ptx.0);
+    assert!(ptx.0.contains("; st.global.b16"), "{}", ptx.0);
+    let ptx = scalar!(|x: f32| -> u64 { 1u64.unbounded_shl((x * 3.0).to_bits()) });
+    assert!(ptx.0.contains("; shl.b64"), "{}", ptx.0);
     scalar!(|x: u32| -> u16 { (x >> 3) as u16 }).assert_counts(&[("st.global.b16", 1)]);
+}
+
+#[test]
+fn a_signed_parameter_is_loaded_and_then_extended() {
+    let ptx = module!(|x: i8| -> u32 {
+        #[inline(never)]
+        fn ones(x: i8) -> u32 {
+            i16::from(x).count_ones()
+        }
+        [ones, |_| 0][usize::from(x == 1)](x)
+    });
+    assert!(!ptx.0.contains("ld.param.s") && ptx.0.contains("cvt.s16.s8"), "{}", ptx.0);
+}
+
+#[test]
+fn only_a_loop_that_may_end_near_the_greatest_signed_number_is_kept_from_unrolling() {
+    let ptx = scalar!(|x: [u32; 2]| -> u32 {
+        let (mut at, mut all) = (x[0], 0u32);
+        while at != x[1] {
+            (at, all) = (at.wrapping_add(1), all.rotate_left(all) ^ at);
+        }
+        all
+    });
+    assert!(ptx.0.contains("%apart"), "{}", ptx.0);
+    let ptx = scalar!(|x: u64| -> u64 { (0..x).fold(0, |all, i| all.rotate_left(all as u32) ^ i) });
+    assert!(ptx.0.contains("bra") && !ptx.0.contains("%apart"), "{}", ptx.0);
 }
 
 #[gpu_kernel]

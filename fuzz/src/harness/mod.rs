@@ -8,6 +8,8 @@ pub use value::Value;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::ExitCode;
+use std::sync::mpsc;
+use std::time::Duration;
 use warpfit::{Buffer, Device, DeviceCopy, Result};
 
 /// Threads in a block.
@@ -18,6 +20,8 @@ pub const DIFFERS: &str = "differs: ";
 const ITEMS: usize = 2048;
 /// A value is the same for all of a launch's items, so they are spread over this many launches.
 const LAUNCHES_FOR_VALUES: usize = 8;
+/// A kernel takes under a second, with the driver's compiling it.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// One kernel.
 pub struct Case {
@@ -165,6 +169,7 @@ fn try_all(cases: &[Case]) -> Result<usize, String> {
         Device::cpu().and_then(|host| Ok((host, tested?))).map_err(|error| error.to_string())?;
     let (mut expressions, mut differing) = (0, 0);
     for case in cases {
+        let _watch = watch(case.name);
         let (outputs, difference) =
             compare(case, &host, &tested).map_err(|error| format!("{}: {error}", case.name))?;
         expressions += outputs;
@@ -176,6 +181,18 @@ fn try_all(cases: &[Case]) -> Result<usize, String> {
     }
     println!("tried {expressions} expressions in {} kernels on {tested}", cases.len());
     Ok(differing)
+}
+
+/// Ends the program, with a finding, unless the result is dropped in time.
+fn watch(name: &'static str) -> mpsc::Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        if receiver.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            println!("{DIFFERS}{name} out0: it, or another output, does not finish");
+            std::process::exit(1)
+        }
+    });
+    sender
 }
 
 /// How many outputs there are, and the first difference. A failure on the host is the fuzzer's own.

@@ -1,13 +1,13 @@
 //! Floats whose bits must arrive as they are. In Rust only arithmetic may change a NaN.
 
-use super::instruction::Instruction;
+use super::instruction::{Instruction, register_bits};
 use super::registers::Registers;
 
 pub(super) fn mended(instruction: &Instruction, registers: &Registers) -> Option<String> {
     match instruction.operation() {
         "neg" | "abs" => sign_on_bits(instruction, registers),
         "setp" => comparison_apart(instruction, registers),
-        "st" => store_of_low_bits(instruction, registers),
+        "st" | "shl" | "shr" => bits_of_floats(instruction, registers),
         _ => None,
     }
 }
@@ -45,27 +45,24 @@ fn comparison_apart(instruction: &Instruction, registers: &Registers) -> Option<
     })
 }
 
-/// A store from a wider register takes its low bits. But if a float was put there, the `ptxas` of
-/// CUDA 13.0 stores that float's value as an integer. An explicit mask keeps it from that.
-fn store_of_low_bits(instruction: &Instruction, registers: &Registers) -> Option<String> {
+/// Where an operand is not as wide as its instruction, the `ptxas` of CUDA 13.0 converts it. If a float
+/// was put in that register, it converts the float's value, and not its bits. That happens to what a
+/// narrow store takes, and to the amount of a shift. A copy has no such type.
+fn bits_of_floats(instruction: &Instruction, registers: &Registers) -> Option<String> {
     let bits: u32 = instruction.last_type().get(1..)?.parse().ok()?;
-    let (mut masks, mut operands) = (String::new(), Vec::new());
+    let (mut copies, mut operands) = (String::new(), Vec::new());
     for (at, operand) in instruction.operands().into_iter().enumerate() {
         let register = operand.trim_matches(['{', '}']);
-        let width = [("%rs", 16), ("%rd", 64), ("%r", 32)]
-            .into_iter()
-            .find(|(start, _)| register.starts_with(start));
-        match width
-            .filter(|&(_, width)| width > bits && registers.typed_as_floats.contains(register))
-        {
-            Some((_, width)) => {
-                let (low, mask) = (format!("%low{at}"), (1u64 << bits) - 1);
-                masks += &format!(".reg .b{width} {low}; and.b{width} {low}, {register}, {mask}; ");
-                operands.push(operand.replace(register, &low));
+        let is_float = at > 0 && registers.typed_as_floats.contains(register);
+        match register_bits(register).filter(|&width| is_float && width != bits) {
+            Some(width) => {
+                copies +=
+                    &format!(".reg .b{width} %bits{at}; mov.b{width} %bits{at}, {register}; ");
+                operands.push(operand.replace(register, &format!("%bits{at}")));
             }
             None => operands.push(operand.to_owned()),
         }
     }
-    (!masks.is_empty())
-        .then(|| format!("\t{{ {masks}{} {}; }}", instruction.name, operands.join(", ")))
+    (!copies.is_empty())
+        .then(|| format!("\t{{ {copies}{} {}; }}", instruction.name, operands.join(", ")))
 }

@@ -49,3 +49,13 @@ pub(super) fn registers(text: &str) -> impl Iterator<Item = &str> {
         &text[start..=start + len]
     })
 }
+
+/// How wide one of LLVM's registers is, if the operand is one and no predicate.
+pub(super) fn register_bits(operand: &str) -> Option<u32> {
+    match operand.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        "%rs" => Some(16),
+        "%r" => Some(32),
+        "%rd" => Some(64),
+        _ => None,
+    }
+}

@@ -4,10 +4,12 @@
 
 mod floats;
 mod instruction;
+mod loops;
 mod narrow;
 mod registers;
 
 use instruction::Instruction;
+use loops::Counters;
 use registers::Registers;
 
 pub(super) fn finish(ptx: &str) -> String {
@@ -15,11 +17,13 @@ pub(super) fn finish(ptx: &str) -> String {
     // Each function has registers of its own.
     for function in ptx.split_inclusive("\n}\n") {
         let lines = Vec::from_iter(lines(function));
-        let registers = Registers::of(&lines);
+        let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
         for Line { text, is_inline } in lines {
             let instruction = Some(text).filter(|_| !is_inline).and_then(Instruction::parse);
             let mended = instruction.and_then(|instruction| {
-                narrow::widened(&instruction).or_else(|| floats::mended(&instruction, &registers))
+                (narrow::mended(&instruction))
+                    .or_else(|| counters.end_apart(&instruction))
+                    .or_else(|| floats::mended(&instruction, &registers))
             });
             finished.extend([mended.as_deref().unwrap_or(text), "\n"]);
         }

@@ -1,16 +1,19 @@
-//! Negation in 16 bits, which `ptxas` gets wrong.
-//!
-//! It negates in a 32-bit register, and takes the result for one that fits in 16. So `-i16::MIN` is
-//! then widened or compared as 32768. A difference counts too, since `ptxas` may find that its first
-//! operand is zero. See llvm/llvm-project#160482.
+//! Integers that are narrower than a GPU's registers, whose upper bits `ptxas` loses track of.
 
-use super::Instruction;
+use super::instruction::{Instruction, register_bits};
 
-/// The same in 32 bits, which is what a GPU computes in anyway.
-pub(super) fn widened(instruction: &Instruction) -> Option<String> {
-    if !matches!(instruction.name, "neg.s16" | "abs.s16" | "sub.s16") {
-        return None;
+pub(super) fn mended(instruction: &Instruction) -> Option<String> {
+    match instruction.name {
+        "neg.s16" | "abs.s16" | "sub.s16" => widened(instruction),
+        "ld.param.s8" | "ld.param.s16" | "ld.param.s32" => extended_apart(instruction),
+        _ => None,
     }
+}
+
+/// `ptxas` negates in 32 bits, and takes the result for one that fits in 16. So `-i16::MIN` is then
+/// widened or compared as 32768. A difference counts too, since `ptxas` may find that its first
+/// operand is zero. Written in 32 bits, each is right. See llvm/llvm-project#160482.
+fn widened(instruction: &Instruction) -> Option<String> {
     let (operation, operands) = (instruction.operation(), instruction.operands());
     let (result, sources) = operands.split_first()?;
     // Only `abs` looks at the bits above the result's.
@@ -21,4 +24,15 @@ pub(super) fn widened(instruction: &Instruction) -> Option<String> {
         wide += &format!(", %wide{at}");
     }
     Some(text + &format!("{operation}.s32 %wide0{wide}; cvt.u16.u32 {result}, %wide0; }}"))
+}
+
+/// A signed parameter that is loaded into a wider register keeps its sign above that register too, when
+/// that is next widened with zeros. It does not if it is loaded first, and then given its sign.
+fn extended_apart(instruction: &Instruction) -> Option<String> {
+    let ([result, place], from) =
+        (<[_; 2]>::try_from(instruction.operands()).ok()?, instruction.last_type());
+    let (bits, own_bits) = (register_bits(result)?, &from[1..]);
+    Some(format!(
+        "\t{{ .reg .b{bits} %own; ld.param.b{own_bits} %own, {place}; cvt.s{bits}.{from} {result}, %own; }}"
+    ))
 }
