@@ -1,7 +1,7 @@
 //! NVIDIA's assembler, found where the library finds it.
 
 use crate::Result;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -14,13 +14,7 @@ pub(crate) struct Ptxas {
 impl Ptxas {
     pub(crate) fn find() -> Result<Self> {
         let program = std::env::var_os("WARPFIT_PTXAS").unwrap_or("ptxas".into());
-        let release = Command::new(&program).arg("--version").stdin(Stdio::null()).output();
-        let release = release.map_err(|error| error.to_string()).and_then(|output| {
-            let said = String::from_utf8_lossy(&output.stdout);
-            let release = said.split_once("release ").and_then(|(_, rest)| rest.split(',').next());
-            release.map(str::to_owned).ok_or("it names no CUDA release".into())
-        });
-        match release {
+        match release_of(&program) {
             Ok(release) => Ok(Self { program, release }),
             Err(why) => Err(format!(
                 "cannot run `{}`: {why}\n\
@@ -54,4 +48,13 @@ impl Ptxas {
             said => Err(said),
         }
     }
+}
+
+/// The CUDA release that one of the toolkit's programs is from.
+pub(crate) fn release_of(program: &OsStr) -> Result<String> {
+    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output();
+    let said =
+        String::from_utf8_lossy(&output.map_err(|error| error.to_string())?.stdout).into_owned();
+    let release = said.split_once("release ").and_then(|(_, rest)| rest.split(',').next());
+    release.map(str::to_owned).ok_or("it names no CUDA release".into())
 }

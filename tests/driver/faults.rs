@@ -82,6 +82,28 @@ fn later_calls_say_the_same_without_asking_the_driver() {
     });
 }
 
+/// A test for each, since a context stays lost.
+macro_rules! codes_that_lose_the_context {
+    ($($name:ident = $code:literal,)*) => {$(
+        #[test]
+        fn $name() {
+            cued(concat!("fault_in_stray=", $code)).run(|| {
+                let gpu = Device::cuda(0)?;
+                launch_three(&gpu)?;
+                assert!(matches!(gpu.sync(), Err(Error::ContextLost { .. })));
+                Ok(())
+            });
+        }
+    )*};
+}
+
+codes_that_lose_the_context! {
+    a_contained_error_loses_the_context = 226,
+    a_leak_of_tensor_memory_loses_the_context = 721,
+    a_terminated_mps_client_loses_the_context = 810,
+    an_external_devices_error_loses_the_context = 911,
+}
+
 #[test]
 fn any_other_failure_leaves_the_device_usable() {
     cued("cuLaunchKernel=1").run(|| {

@@ -37,7 +37,14 @@ fn an_old_driver_gives_both_versions() {
         let error = Device::best().unwrap_err();
         assert!(matches!(error, Error::DriverTooOld { found: 11020, needed: 11040, .. }));
         assert_says(&error, &["supports CUDA 11.2", "needs 11.4"]);
-        assert_eq!(calls("cuInit"), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_old_driver_with_no_gpu_gives_the_cpu() {
+    cued("version=11020 cuInit=100").run(|| {
+        assert!(!Device::best()?.is_gpu());
         Ok(())
     });
 }
@@ -79,6 +86,7 @@ fn a_gpu_that_fails_is_an_error_at_every_stage() {
     cued("").run(|| {
         for (function, code, phrase) in [
             ("cuInit", 803, "a reboot"),
+            ("cuInit", 804, "forward-compatible"),
             ("cuDeviceGetCount", 999, "ask the NVIDIA driver"),
             ("cuDeviceGetName", 999, "ask the NVIDIA driver"),
             ("cuDevicePrimaryCtxRetain", 46, "exclusive mode"),
@@ -135,6 +143,15 @@ fn listing_gpus_opens_none() {
         assert_eq!(found, [("Fake 0", 80, 424), ("Fake 1", 80, 924)]);
         assert_eq!(calls("cuDevicePrimaryCtxRetain"), 0);
         assert_eq!(Device::most_free()?.to_string(), "Fake 1 (cuda:1)");
+        Ok(())
+    });
+}
+
+#[test]
+fn each_slice_of_a_card_has_its_own_free_memory() {
+    cued("sliced=1 gpus=2 held_mib_0=600 held_mib_1=100").run(|| {
+        let free: Vec<_> = Device::list()?.iter().map(|gpu| gpu.free_bytes / MIB).collect();
+        assert_eq!((free, calls("cuDevicePrimaryCtxRetain")), (vec![424, 924], 0));
         Ok(())
     });
 }

@@ -6,7 +6,7 @@ use crate::device::GpuInfo;
 use crate::error::{Error, Result};
 use crate::plan::GpuModel;
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 
 const ASKING: &str = "ask the NVIDIA driver about its GPUs";
 
@@ -22,7 +22,7 @@ pub(crate) fn list() -> Result<Vec<GpuInfo>> {
         // NVML needs no context, which would itself take memory.
         let by_context =
             || super::Gpu::open(ordinal).and_then(|gpu| gpu.memory()).map_or(0, |(free, _)| free);
-        let free_bytes = nvml::usage(&card.bus_id()).map_or_else(by_context, |usage| usage.free);
+        let free_bytes = card.usage().map_or_else(by_context, |usage| usage.free);
         Ok(GpuInfo {
             ordinal,
             capability: card.capability()?,
@@ -97,19 +97,17 @@ impl Card {
         Ok(limits)
     }
 
-    /// What NVML knows it by, since its numbers ignore `CUDA_VISIBLE_DEVICES`.
-    fn bus_id(&self) -> CString {
-        let mut id = [0u8; 32];
-        // SAFETY: it writes text of at most that length. If it fails, NVML finds no such GPU.
-        unsafe {
-            sys::cuDeviceGetPCIBusId(id.as_mut_ptr().cast(), id.len() as i32 - 1, self.device)
-        };
-        up_to_zero(&id).into()
+    /// NVML's numbers ignore `CUDA_VISIBLE_DEVICES`, and the slices of a card share a bus address. So
+    /// it is asked by UUID.
+    fn usage(&self) -> Option<nvml::Usage> {
+        let mut uuid = [0; 16];
+        // SAFETY: it writes 16 bytes.
+        check(unsafe { (Driver::get().ok()?.uuid)(&mut uuid, self.device) }, ASKING).ok()?;
+        nvml::usage(uuid)
     }
 
     pub(super) fn no_memory_for_context(&self, device: &str) -> Error {
-        let (free, holders) =
-            nvml::usage(&self.bus_id()).map(|usage| (usage.free, usage.holders)).unzip();
+        let (free, holders) = self.usage().map(|usage| (usage.free, usage.holders)).unzip();
         Error::NoMemoryForContext {
             device: device.into(),
             free,

@@ -87,6 +87,7 @@ pub(super) struct Driver {
         unsafe extern "C" fn(sys::CUgraphExec, sys::CUgraphNode, *const KernelNode) -> CUresult,
     pub set_node_attribute:
         unsafe extern "C" fn(sys::CUgraphNode, c_int, *const [c_int; 16]) -> CUresult,
+    pub uuid: unsafe extern "C" fn(*mut [u8; 16], sys::CUdevice) -> CUresult,
     /// From CUDA 12.3 on.
     pub add_edges: Option<AddEdges>,
 }
@@ -107,8 +108,17 @@ impl Driver {
         // SAFETY: each type is the function's in `cuda.h`.
         unsafe {
             let too_old = || Error::DriverTooOld { found: version, needed: OLDEST };
-            let driver = Self {
-                version: Some(version).filter(|&version| version >= OLDEST).ok_or_else(too_old)?,
+            let start: unsafe extern "C" fn(u32) -> CUresult =
+                library.function(c"cuInit").ok_or_else(too_old)?;
+            // First, since a driver's age does not matter on a machine with no GPU.
+            match start(0) {
+                CUresult::CUDA_ERROR_STUB_LIBRARY => return Err(Error::NoDriver),
+                CUresult::CUDA_ERROR_NO_DEVICE => return Err(Error::NoDevice),
+                _ if version < OLDEST => return Err(too_old()),
+                code => check(code, "start the NVIDIA driver")?,
+            }
+            Ok(Self {
+                version,
                 process: Process::current(),
                 elapsed_time: library.function(c"cuEventElapsedTime").ok_or_else(too_old)?,
                 add_kernel_node: library.function(c"cuGraphAddKernelNode").ok_or_else(too_old)?,
@@ -118,13 +128,9 @@ impl Driver {
                 set_node_attribute: library
                     .function(c"cuGraphKernelNodeSetAttribute")
                     .ok_or_else(too_old)?,
+                uuid: library.function(c"cuDeviceGetUuid_v2").ok_or_else(too_old)?,
                 add_edges: library.function(c"cuGraphAddDependencies_v2"),
-            };
-            match sys::cuInit(0) {
-                CUresult::CUDA_ERROR_STUB_LIBRARY => Err(Error::NoDriver),
-                CUresult::CUDA_ERROR_NO_DEVICE => Err(Error::NoDevice),
-                code => check(code, "start the NVIDIA driver").map(|()| driver),
-            }
+            })
         }
     }
 
@@ -174,7 +180,7 @@ pub(super) fn check(code: CUresult, action: &str) -> Result<()> {
 
 /// Whether every later call in the context is going to fail too.
 pub(super) fn is_sticky(code: CUresult) -> bool {
-    matches!(code as u32, 214 | 700 | 702 | 710 | 714..=719)
+    matches!(code as u32, 214 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911)
 }
 
 /// The driver's own words, with the remedy where that is known.
@@ -193,8 +199,12 @@ pub(super) fn describe(code: CUresult) -> String {
             "\n  help: if this process was forked after CUDA had started, start it with `std::process::Command`"
         }
         46 => "\n  help: another process may have the GPU in exclusive mode; see `nvidia-smi`",
-        803 | 804 => {
+        803 => {
             "\n  help: the driver's library and kernel module differ in version; a reboot usually mends that"
+        }
+        804 => {
+            "\n  help: a forward-compatible libcuda is in use, which this GPU does not support; take its \
+             `compat` folder out of the library path, or update the driver"
         }
         _ => "",
     };

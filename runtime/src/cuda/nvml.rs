@@ -2,7 +2,7 @@
 
 use super::driver::Library;
 use crate::error::MemoryHolder;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 const SUCCESS: c_int = 0;
 const MOST_PROCESSES: usize = 256;
@@ -24,7 +24,8 @@ struct ProcessInfo {
 
 type ListProcesses = unsafe extern "C" fn(*mut c_void, *mut u32, *mut ProcessInfo) -> c_int;
 
-pub(super) fn usage(bus_id: &CStr) -> Option<Usage> {
+/// Of the card, or the MIG slice, with this UUID.
+pub(super) fn usage(uuid: [u8; 16]) -> Option<Usage> {
     let library = Library::open(c"libnvidia-ml.so.1")?;
     let (mut device, mut total_free_used) = (std::ptr::null_mut(), [0u64; 3]);
     let mut holders: Vec<MemoryHolder> = Vec::new();
@@ -33,11 +34,13 @@ pub(super) fn usage(bus_id: &CStr) -> Option<Usage> {
         let start: unsafe extern "C" fn() -> c_int = library.function(c"nvmlInit_v2")?;
         let stop: unsafe extern "C" fn() -> c_int = library.function(c"nvmlShutdown")?;
         let find: unsafe extern "C" fn(*const c_char, *mut *mut c_void) -> c_int =
-            library.function(c"nvmlDeviceGetHandleByPciBusId_v2")?;
+            library.function(c"nvmlDeviceGetHandleByUUID")?;
         let memory: unsafe extern "C" fn(*mut c_void, *mut [u64; 3]) -> c_int =
             library.function(c"nvmlDeviceGetMemoryInfo")?;
         (start() == SUCCESS).then_some(())?;
-        let is_found = find(bus_id.as_ptr(), &mut device) == SUCCESS
+        let is_found = ["GPU", "MIG"]
+            .into_iter()
+            .any(|kind| find(name(kind, uuid).as_ptr().cast(), &mut device) == SUCCESS)
             && memory(device, &mut total_free_used) == SUCCESS;
         for name in [
             c"nvmlDeviceGetComputeRunningProcesses_v2",
@@ -59,6 +62,19 @@ pub(super) fn usage(bus_id: &CStr) -> Option<Usage> {
     holders.sort_by_key(|holder| (std::cmp::Reverse(holder.bytes), holder.pid));
     holders.dedup();
     Some(Usage { free: total_free_used[1], holders })
+}
+
+/// A UUID as NVML spells it, with a zero at the end.
+fn name(kind: &str, uuid: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+    format!(
+        "{kind}-{}-{}-{}-{}-{}\0",
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..]
+    )
 }
 
 fn holder(process: &ProcessInfo) -> MemoryHolder {

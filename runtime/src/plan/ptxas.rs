@@ -4,15 +4,12 @@ use super::{GpuModel, Resources};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-/// CUDA 13's assembler knows nothing older, so this stands in for the generations before it.
-const OLDEST_ALWAYS_KNOWN: u32 = 75;
-
 impl Resources {
     /// What `entry` of a PTX module would take on a GPU, going by `ptxas` on the `PATH` or at
     /// `WARPFIT_PTXAS`. Without it, the registers are zero and the rest is what the PTX declares.
     pub fn of_ptx(ptx: &str, entry: &str, gpu: &GpuModel) -> Self {
         let (declared, capability) = (Self::declared(ptx, entry), gpu.capability());
-        let log = [capability, capability.max(OLDEST_ALWAYS_KNOWN)]
+        let log = [capability, stand_in(capability)]
             .into_iter()
             .find_map(|target| assemble(ptx, entry, target));
         log.and_then(|log| parse(&log))
@@ -40,6 +37,16 @@ impl Resources {
             }
         }
         declared
+    }
+}
+
+/// The nearest generation that the assemblers of both CUDA 12.8 and 13 know.
+fn stand_in(capability: u32) -> u32 {
+    match capability {
+        ..75 => 75,
+        103 | 110 => 100,
+        121 => 120,
+        known => known,
     }
 }
 

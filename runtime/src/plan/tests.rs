@@ -196,3 +196,15 @@ fn the_model_gives_the_drivers_answers() {
     }
     assert!(answers >= 10_000);
 }
+
+#[test]
+fn the_generations_between_the_main_ones_have_models() {
+    let kernel = Resources::new(16, 20 << 10);
+    let blocks = |threads| {
+        [72, 103, 110, 121].map(|capability| {
+            GpuModel::with_capability(capability).unwrap().occupancy(&kernel, threads, 0).blocks
+        })
+    };
+    assert_eq!((blocks(32), blocks(512)), ([4, 10, 10, 4], [4, 4, 3, 3]));
+    assert!(GpuModel::ALL.is_sorted_by_key(GpuModel::capability));
+}

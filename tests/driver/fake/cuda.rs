@@ -10,6 +10,8 @@ const INVALID_PTX: u32 = 218;
 const NOT_FOUND: u32 = 500;
 const NOT_SUPPORTED: u32 = 801;
 
+/// That of GPU 0.
+const UUID: u128 = 0x0123abcd_0001_0002_0003_00000000ff00;
 const CONTEXT_BYTES: usize = 300 << 20;
 const MULTIPROCESSORS: usize = 16;
 const THREADS_PER_MULTIPROCESSOR: usize = 2048;
@@ -36,7 +38,7 @@ functions! { state;
     fn cuDeviceGetCount(out: &mut u32) { give(out, state.cues["gpus"] as u32) }
     fn cuDeviceGet(out: &mut u32, gpu: u32) { give(out, gpu) }
     fn cuDeviceGetName(out: Room, size: u32, gpu: u32) { out.write(size as usize, &format!("Fake {gpu}")) }
-    fn cuDeviceGetPCIBusId(out: Room, size: u32, gpu: u32) { out.write(size as usize, &format!("bus:{gpu}")) }
+    fn cuDeviceGetUuid_v2(out: &mut [u8; 16], gpu: u32) { give(out, (UUID + u128::from(gpu)).to_be_bytes()) }
     fn cuDeviceTotalMem_v2(out: &mut usize) { give(out, state.total()) }
     fn cuDeviceGetAttribute(out: &mut u32, attribute: u32) {
         // By their numbers in `CUdevice_attribute`.

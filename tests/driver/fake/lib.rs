@@ -25,9 +25,9 @@ use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
-/// `held_mib_N` is what other processes hold of GPU `N`.
+/// `held_mib_N` is what other processes hold of GPU `N`. `sliced` makes the GPUs MIG slices.
 const DEFAULTS: &str = "version=13000 gpus=1 capability=80 total_mib=1024 held_mib_0=0 held_mib_1=0 \
-    local_bytes=0 jit_fails=0";
+    local_bytes=0 jit_fails=0 sliced=0";
 
 #[derive(Default)]
 struct State {

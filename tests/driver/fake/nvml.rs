@@ -9,14 +9,17 @@ struct Process {
     instances: [u32; 2],
 }
 
+const NOT_FOUND: u32 = 6;
 /// Above the most that Linux gives out, so that it has no name.
 const STRANGER: u32 = 5_000_000;
 
 functions! { state;
     fn nvmlInit_v2() { 0 }
     fn nvmlShutdown() { 0 }
-    fn nvmlDeviceGetHandleByPciBusId_v2(id: Text, gpu: &mut usize) {
-        give(gpu, id.read().strip_prefix("bus:").unwrap().parse().unwrap())
+    fn nvmlDeviceGetHandleByUUID(uuid: Text, gpu: &mut usize) {
+        let kind = if state.cues["sliced"] == 0 { "GPU" } else { "MIG" };
+        let number = uuid.read().strip_prefix(&format!("{kind}-0123abcd-0001-0002-0003-00000000ff"));
+        number.map_or(NOT_FOUND, |number| give(gpu, number.parse().unwrap()))
     }
     fn nvmlDeviceGetMemoryInfo(gpu: usize, out: &mut [usize; 3]) {
         give(out, [state.total(), state.free(gpu), state.total() - state.free(gpu)])

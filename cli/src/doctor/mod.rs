@@ -1,5 +1,7 @@
 //! `warpfit doctor`.
 
+mod cudarc;
+
 use crate::ptxas::Ptxas;
 use crate::{Result, Verdict, cache, show};
 use warpfit::cudarc::driver::sys::{self, CUdevice_attribute::*};
@@ -25,6 +27,7 @@ type Findings = Vec<(String, Finding)>;
 pub(crate) fn run() -> Result<Verdict> {
     let mut findings = toolchain();
     findings.extend([("cache".into(), build_cache().into()), ("ptxas".into(), assembler())]);
+    findings.push(("cudarc".into(), cudarc::check()));
     findings.extend(gpus());
     let best = Device::best().map(|device| format!("`Device::best()` is {device}"));
     findings.push(("device".into(), best.map_err(|error| error.to_string()).into()));
@@ -49,8 +52,12 @@ fn toolchain() -> Findings {
     match Toolchain::of(rustc.unwrap_or("rustc".into()).as_ref()) {
         Ok(toolchain) => {
             let source = toolchain.rust_src().map(|library| library.display().to_string());
+            let rust = match toolchain.untested(None) {
+                Some(untested) => Finding::Note(untested),
+                None => Finding::Fine(format!("Rust {}", toolchain.release)),
+            };
             vec![
-                ("toolchain".into(), Finding::Fine(format!("Rust {}", toolchain.release))),
+                ("toolchain".into(), rust),
                 ("rust-src".into(), source.map_err(|failure| failure.message).into()),
             ]
         }
