@@ -75,7 +75,7 @@ impl Project {
         for (name, _) in std::env::vars_os() {
             let is_for_this_build = |name: &str| {
                 ["CARGO_", "WARPFIT_", "RUSTDOCFLAGS"].iter().any(|start| name.starts_with(start))
-                    && !["CARGO_HOME", "WARPFIT_RUST_SRC"].contains(&name)
+                    && !["CARGO_HOME", "WARPFIT_RUST_SRC", "WARPFIT_LLVM"].contains(&name)
             };
             if name.to_str().is_some_and(is_for_this_build) {
                 cargo.env_remove(name);

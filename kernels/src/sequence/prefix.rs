@@ -4,7 +4,8 @@
 //! last tile, and a tile combines the earlier siblings of each of its ancestors. The tree fixes the
 //! order of operations, whichever block is quicker, and no chain of waits is longer than it is tall.
 //!
-//! A block waits only for blocks of lower index, which both devices start first.
+//! A block waits only for blocks of lower index, which both devices start first. CUDA does not
+//! promise that: see `docs/algorithms.md`.
 
 use super::tuning::scan::WARPS;
 use warpfit::atomic::{AtomicU64, Ordering::Relaxed};

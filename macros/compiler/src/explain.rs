@@ -19,6 +19,8 @@ pub(crate) struct SliceError {
     path: String,
     /// What went with the item that was removed because of it.
     pub removed: Vec<String>,
+    /// The statics that refer to each other in a ring, if that is the error.
+    ring: Vec<String>,
 }
 
 impl SliceError {
@@ -39,6 +41,7 @@ impl SliceError {
             text: text.into(),
             path: import.or_else(|| path_around(slice, span.bytes.start)).unwrap_or(text).into(),
             removed: Vec::new(),
+            ring: statics_in_ring(diagnostic),
         }
     }
 
@@ -46,6 +49,16 @@ impl SliceError {
         matches!(&*self.code, "E0432" | "E0433" | "E0599" | crate::rustc::NAME_LINT)
             || self.message.starts_with("cannot find")
     }
+}
+
+/// rustc marks each one's declaration, such as `static FIRST: Node`.
+fn statics_in_ring(diagnostic: &Diagnostic) -> Vec<String> {
+    let is_ring = diagnostic.message.starts_with("static initializer forms a cycle");
+    let name =
+        |declared: &String| Some(declared.split(':').next()?.split_whitespace().last()?.into());
+    let mut names = Vec::from_iter(diagnostic.marked.iter().filter(|_| is_ring).filter_map(name));
+    names.sort();
+    names
 }
 
 fn path_around(slice: &str, byte: usize) -> Option<&str> {
@@ -120,13 +133,6 @@ impl Explainer<'_> {
                 format!("it has {bytes} bytes of static shared memory, and the limit is 49152"),
                 "use less, or declare it as `#[shared(len = ..)] name: Shared<[T]>`, which may be larger".into(),
             ),
-            Fault::Ring(symbols) => (
-                format!(
-                    "PTX cannot hold statics that refer to each other in a ring, as in `{}`",
-                    Vec::from_iter(symbols.iter().chain(symbols.first()).map(|symbol| readable(symbol))).join("` -> `")
-                ),
-                "keep them in one array, and refer to each by its index".into(),
-            ),
             Fault::Llvm(said) => {
                 notes.extend(self.untested.clone());
                 let otherwise = if self.untested.is_some() { USE_TESTED } else { "this is a bug in Warpfit" };
@@ -179,6 +185,14 @@ impl Explainer<'_> {
                 format!(
                     "choose its features in `[package.metadata.warpfit.dependencies.{name}]`, or put its host code under `#[cfg(not(target_arch = \"nvptx64\"))]`"
                 ),
+            )
+        } else if !error.ring.is_empty() {
+            (
+                format!(
+                    "PTX cannot hold statics that refer to each other in a ring, as these do: `{}`",
+                    error.ring.join("`, `")
+                ),
+                "keep them in one array, and refer to each by its index".into(),
             )
         } else if let Some((what, help)) =
             message.split_once("; ").filter(|_| error.code.is_empty())

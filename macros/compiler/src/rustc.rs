@@ -100,6 +100,8 @@ pub(crate) struct Diagnostic {
     pub message: String,
     /// Where the error is, then each macro call that led there.
     pub spans: Vec<Span>,
+    /// The source's text at each place that it marks.
+    pub marked: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -140,7 +142,25 @@ impl Diagnostic {
             column: span.get("column_start").number(),
         });
         let (code, text) = (message.get("code").get("code").text(), message.get("message").text());
-        Self { code: code.into(), message: text.into(), spans: spans.collect() }
+        let marked = message.get("spans").items().filter_map(|span| {
+            let line = span.get("text").items().next()?;
+            let [start, end] =
+                ["highlight_start", "highlight_end"].map(|key| line.get(key).number());
+            Some(
+                line.get("text")
+                    .text()
+                    .chars()
+                    .take(end.saturating_sub(1))
+                    .skip(start.saturating_sub(1))
+                    .collect(),
+            )
+        });
+        Self {
+            code: code.into(),
+            message: text.into(),
+            spans: spans.collect(),
+            marked: marked.collect(),
+        }
     }
 }
 

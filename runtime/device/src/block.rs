@@ -121,6 +121,7 @@ impl<'a> ThreadBlock<'a> {
     ///
     /// Unlike a plain loop, it ends the thread if the writer has panicked, and lets the CPU device
     /// run the block's other threads. Wait only on this block or on one that has already started.
+    /// Before sm_70, do not wait on a lane of the same warp.
     #[inline(always)]
     #[track_caller]
     pub fn wait_for<T>(self, mut poll: impl FnMut() -> Option<T>) -> T {

@@ -62,7 +62,7 @@ pub unsafe fn launch_unsafe(
     domain: Option<[usize; 3]>,
     arguments: &[Argument],
 ) -> Result<()> {
-    let to = target.__overridden().as_vouched_for(kernel, std::panic::Location::caller())?;
+    let to = target.__overridden().if_vouched_for(kernel, std::panic::Location::caller())?;
     // SAFETY: by this function's contract.
     unsafe { launch_to(&to, kernel, domain, arguments) }
 }

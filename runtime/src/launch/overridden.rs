@@ -110,7 +110,7 @@ impl TargetOfUnsafe for Overridden<'_, UnsafeKernel> {
 impl<'a> Overridden<'a, UnsafeKernel> {
     /// Where the launch goes, if it is all as the `unsafe` block at `call` has written it.
     #[inline]
-    pub(super) fn as_vouched_for(
+    pub(super) fn if_vouched_for(
         mut self,
         kernel: &Kernel,
         call: &Location,

@@ -51,8 +51,7 @@ pub(super) fn write_answer(answer: &Answer) -> Vec<u8> {
         Fault::MutableStatic(symbol) => out.number(3).text(symbol),
         Fault::SharedBytes(bytes) => out.number(4).number(*bytes),
         Fault::MayRecur(symbol) => out.number(5).text(symbol),
-        Fault::Ring(symbols) => out.number(6).list(symbols, |out, symbol| out.text(symbol)),
-        Fault::Llvm(said) => out.number(7).text(said),
+        Fault::Llvm(said) => out.number(6).text(said),
     };
     out.list(chain, |out, call| {
         out.text(&call.caller)
@@ -73,7 +72,6 @@ pub(super) fn read_answer(record: &[u8]) -> Option<Answer> {
         3 => Fault::MutableStatic(fields.text()?),
         4 => Fault::SharedBytes(fields.number()?),
         5 => Fault::MayRecur(fields.text()?),
-        6 => Fault::Ring(fields.list(Reader::text)?),
         _ => Fault::Llvm(fields.text()?),
     };
     let chain = fields.list(|fields| {

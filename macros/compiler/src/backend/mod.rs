@@ -60,8 +60,6 @@ pub(crate) enum Fault {
     /// Only if a call through a pointer reaches every function that fits it.
     MayRecur(String),
     MutableStatic(String),
-    /// Statics, of which each refers to the next and the last to the first.
-    Ring(Vec<String>),
     SharedBytes(u64),
     /// What the back end said as it gave up.
     Llvm(String),

@@ -83,9 +83,6 @@ fn instance<'c>(
                 | Fault::MutableStatic(target),
                 Some(entry),
             ) => validate::chain(entry, target),
-            (Fault::Ring(ring), Some(entry)) => {
-                ring.first().map(|first| validate::chain(entry, first)).unwrap_or_default()
-            }
             _ => Vec::new(),
         };
         Problem { fault, chain }

@@ -1,7 +1,7 @@
 //! What PTX needs of the pointers that statics hold.
 
 use super::llvm::{Kind, Module, Value};
-use super::validate::{cycle, symbols_in};
+use super::validate::symbols_in;
 
 const POINTER_BYTES: u64 = 8;
 
@@ -22,13 +22,6 @@ pub(super) fn has_unaligned_pointer(module: &Module) -> bool {
 /// Whether LLVM has made a table of addresses in shared memory, which differ from block to block.
 pub(super) fn has_table_of_shared(module: &Module) -> bool {
     module.globals().flat_map(held_by).any(Value::is_shared)
-}
-
-/// The names of statics that refer to each other in a ring. PTX must define each before its use.
-pub(super) fn ring(module: &Module) -> Option<Vec<String>> {
-    let names = cycle(module.globals(), held_by)?.into_iter().map(Value::name);
-    // What lies between two statics, such as a slice's elements, has no name in Rust.
-    Some(names.filter(|name| name.starts_with("_R") && !name.contains('.')).collect())
 }
 
 /// The variables that a variable's value points at.

@@ -2,7 +2,7 @@
 
 use super::llvm::{Kind, Module, Value};
 use super::passes::REPORT;
-use super::{Call, Fault, statics};
+use super::{Call, Fault};
 use std::collections::{HashMap, HashSet, VecDeque};
 
 /// The most static shared memory that any GPU gives a block, in bytes.
@@ -30,7 +30,6 @@ pub(super) fn fault(module: &Module) -> Option<Fault> {
         .map(|value| Fault::Undefined(value.name()));
     undefined
         .or_else(|| recursion(module))
-        .or_else(|| statics::ring(module).map(Fault::Ring))
         .or((shared_bytes > STATIC_SHARED).then_some(Fault::SharedBytes(shared_bytes)))
 }
 
@@ -67,8 +66,7 @@ fn recursion<'m>(module: &'m Module) -> Option<Fault> {
             .collect()
     };
     let in_cycle = |pointed_at| {
-        cycle(module.functions(), |function| callees(function, pointed_at))
-            .map(|cycle| cycle[0].name())
+        node_in_cycle(module.functions(), |function| callees(function, pointed_at)).map(Value::name)
     };
     in_cycle(&[]).map(Fault::Recursive).or_else(|| in_cycle(&pointed_at).map(Fault::MayRecur))
 }
@@ -81,25 +79,23 @@ pub(super) fn is_heavy(entry: Value) -> bool {
             && callee.name() != REPORT
     };
     entry.instructions().filter_map(Value::callee).any(is_work)
-        || cycle(entry.first_terminator(), Value::next_terminators).is_some()
+        || node_in_cycle(entry.first_terminator(), Value::next_terminators).is_some()
 }
 
-/// The nodes of the first cycle that is found, in order.
-pub(super) fn cycle<'m>(
+fn node_in_cycle<'m>(
     starts: impl IntoIterator<Item = Value<'m>>,
     next: impl Fn(Value<'m>) -> Vec<Value<'m>>,
-) -> Option<Vec<Value<'m>>> {
-    let (mut path, mut entered, mut done) = (Vec::new(), HashSet::new(), HashSet::new());
+) -> Option<Value<'m>> {
+    let (mut on_path, mut done) = (HashSet::new(), HashSet::new());
     let mut stack: Vec<_> = starts.into_iter().map(|start| (start, false)).collect();
     while let Some((node, is_leaving)) = stack.pop() {
         if is_leaving {
-            path.pop();
+            on_path.remove(&node);
             done.insert(node);
         } else if !done.contains(&node) {
-            if !entered.insert(node) {
-                return Some(path.into_iter().skip_while(|&before| before != node).collect());
+            if !on_path.insert(node) {
+                return Some(node);
             }
-            path.push(node);
             stack.push((node, true));
             stack.extend(next(node).into_iter().map(|next| (next, false)));
         }

@@ -38,8 +38,8 @@ impl Pruner {
         });
         let around =
             |token: usize| (0..token).rfind(|&group| source.inside(group).contains(&token));
-        // The entries stand in a block of their own, inside the kernel's.
-        let block = marker.and_then(around).and_then(around);
+        // The entries stand in a block of their own, inside their instance's, inside the kernel's.
+        let block = marker.and_then(around).and_then(around).and_then(around);
         block.is_some_and(|block| source.inside(block).contains(&source.token_at_byte(byte)))
     }
 
