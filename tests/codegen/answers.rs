@@ -149,3 +149,17 @@ fn no_table_holds_addresses_in_shared_memory() {
     let ptx = Ptx::of(|on, _| one_of_five(on, 0));
     assert!(!ptx.0.contains("table") && ptx.resources("one_of_five").local_bytes == 0, "{}", ptx.0);
 }
+
+#[gpu_kernel]
+fn last_remainder(x: &mut u32, count: i8, divisor: u16) {
+    for step in 0..count & 63 {
+        *x = (step as u32).checked_rem(divisor.into()).unwrap_or(step as u32);
+    }
+}
+
+/// With LLVM 23, this kernel would not build.
+#[test]
+fn a_loop_of_narrow_divisions_stays_scalar() {
+    let ptx = Ptx::of(|on, cpu| last_remainder(on, &mut cpu.zeros(1)?, 9, 2));
+    assert!(ptx.count("rem.") > 0 && !ptx.0.contains("16x2"), "{}", ptx.0);
+}

@@ -57,7 +57,6 @@ api! {
     LLVMABISizeOfType(Ref, Ref) -> u64;
     LLVMOffsetOfElement(Ref, Ref, c_uint) -> u64;
     LLVMCreatePassBuilderOptions() -> Ref;
-    LLVMPassBuilderOptionsSetLoopVectorization(Ref, c_int);
     LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     LLVMGetErrorMessage(Ref) -> Text;
     LLVMGetTargetFromTriple(Text, *mut Ref, *mut Text) -> c_int;

@@ -49,6 +49,8 @@ pub(super) fn start(library: &Library) -> Result<u32, &'static str> {
         // A call is dear on a GPU, and an array is in registers only if its loops are unrolled.
         c"-inline-threshold=1000",
         c"-unroll-threshold=4000",
+        // A thread has no vector unit, and LLVM 23 makes masked divisions that it cannot emit.
+        c"-vectorize-loops=false",
         // From LLVM 23 on, adding floats atomically would otherwise be a compare-and-swap loop.
         c"-nvptx-allow-ftz-atomics",
     ]

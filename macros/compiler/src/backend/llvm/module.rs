@@ -33,7 +33,6 @@ impl Module<'_> {
         machine: Option<&Machine>,
     ) -> Result<(), String> {
         let options = call!(LLVMCreatePassBuilderOptions());
-        call!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
         let error = call!(LLVMRunPasses(
             self.0,
             pipeline.as_ptr(),
