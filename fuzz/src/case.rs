@@ -1,6 +1,6 @@
 //! A kernel's name, from which it can be made again on any machine.
 
-use crate::kernel::Kernel;
+use crate::kernel::RandomKernel;
 use crate::{generate, shrink};
 use std::cmp::Reverse;
 use std::fmt::{self, Display};
@@ -27,7 +27,7 @@ impl Name {
     }
 
     /// `None` if another version of the generator gave the name.
-    pub(crate) fn kernel(&self) -> Option<Kernel> {
+    pub(crate) fn kernel(&self) -> Option<RandomKernel> {
         let first =
             generate::kernel(fastrand::Rng::with_seed(self.seed).u64(..).wrapping_add(self.number));
         self.steps.iter().try_fold(first, |kernel, &(output, candidate)| {
@@ -49,7 +49,7 @@ impl Display for Name {
 }
 
 /// The first kernels of a seed that have so many outputs between them.
-pub(crate) fn batch(seed: u64, expressions: usize) -> Vec<(Name, Kernel)> {
+pub(crate) fn batch(seed: u64, expressions: usize) -> Vec<(Name, RandomKernel)> {
     let names = (0..).map(|number| Name { seed, number, steps: Vec::new() });
     let (mut kernels, mut outputs) =
         (names.filter_map(|name| Some((name.clone(), name.kernel()?))), 0);
@@ -64,7 +64,7 @@ pub(crate) fn batch(seed: u64, expressions: usize) -> Vec<(Name, Kernel)> {
 /// What a program has printed of a kernel that differs.
 pub(crate) struct Finding {
     pub name: Name,
-    pub kernel: Kernel,
+    pub kernel: RandomKernel,
     pub output: usize,
     pub line: String,
 }
@@ -90,7 +90,7 @@ impl Finding {
         all.into_iter().filter_map(remake).collect()
     }
 
-    pub(crate) fn candidates(&self) -> impl Iterator<Item = (Name, Kernel)> {
+    pub(crate) fn candidates(&self) -> impl Iterator<Item = (Name, RandomKernel)> {
         let all = shrink::candidates(&self.kernel, self.output).into_iter().enumerate();
         all.map(|(at, kernel)| (self.name.then(self.output, at), kernel))
     }
@@ -110,8 +110,8 @@ mod tests {
     /// The stand-in for a GPU gets one operation wrong, wherever it is.
     #[test]
     fn shrinking_ends_at_the_faulty_operation_alone() {
-        let run = |cases: Vec<(Name, Kernel)>| -> String {
-            let report = |(name, kernel): (Name, Kernel)| {
+        let run = |cases: Vec<(Name, RandomKernel)>| -> String {
+            let report = |(name, kernel): (Name, RandomKernel)| {
                 let output = kernel
                     .outputs
                     .iter()

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use warpfit_fuzz::BLOCK;
 
 #[derive(Clone)]
-pub(crate) struct Kernel {
+pub(crate) struct RandomKernel {
     pub form: Form,
     /// Some may be unused, and are then no parameters.
     pub inputs: Vec<Input>,
@@ -44,7 +44,7 @@ impl Input {
     }
 }
 
-impl Kernel {
+impl RandomKernel {
     fn parts(&self) -> impl Iterator<Item = &Expression> {
         self.outputs.iter().flat_map(Expression::parts)
     }

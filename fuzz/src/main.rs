@@ -11,7 +11,7 @@ mod shrink;
 mod types;
 
 use case::{Finding, Name};
-use kernel::Kernel;
+use kernel::RandomKernel;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -60,13 +60,13 @@ fn work_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target").join("fuzz")
 }
 
-fn build(cases: &[(Name, Kernel)], folder: &Path) -> Outcome<Vec<PathBuf>> {
+fn build(cases: &[(Name, RandomKernel)], folder: &Path) -> Outcome<Vec<PathBuf>> {
     let expressions: usize = cases.iter().map(|(_, kernel)| kernel.outputs.len()).sum();
     eprintln!("Building {expressions} expressions in {} kernels", cases.len());
     programs::build(cases, &work_folder(), folder)
 }
 
-fn run(cases: Vec<(Name, Kernel)>) -> Outcome<Vec<Finding>> {
+fn run(cases: Vec<(Name, RandomKernel)>) -> Outcome<Vec<Finding>> {
     // Before a long build.
     warpfit::Device::cuda(0)?;
     let try_all = |cases: &[_]| programs::run(&build(cases, &work_folder().join("programs"))?);

@@ -2,7 +2,7 @@
 
 use crate::Outcome;
 use crate::case::Name;
-use crate::kernel::Kernel;
+use crate::kernel::RandomKernel;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -35,7 +35,11 @@ opt-level = 2
 ";
 
 /// Builds in `work`, and adds the programs to `out`.
-pub(crate) fn build(cases: &[(Name, Kernel)], work: &Path, out: &Path) -> Outcome<Vec<PathBuf>> {
+pub(crate) fn build(
+    cases: &[(Name, RandomKernel)],
+    work: &Path,
+    out: &Path,
+) -> Outcome<Vec<PathBuf>> {
     let (fuzz, mut programs) = (Path::new(env!("CARGO_MANIFEST_DIR")), Vec::new());
     fs::create_dir_all(work)?;
     fs::write(work.join("Cargo.toml"), WORKSPACE)?;
@@ -72,8 +76,8 @@ pub(crate) fn build(cases: &[(Name, Kernel)], work: &Path, out: &Path) -> Outcom
     programs.iter().map(copy).collect()
 }
 
-fn program(cases: &[&(Name, Kernel)]) -> String {
-    let module = |(at, (name, kernel)): (usize, &&(Name, Kernel))| {
+fn program(cases: &[&(Name, RandomKernel)]) -> String {
+    let module = |(at, (name, kernel)): (usize, &&(Name, RandomKernel))| {
         format!(
             "mod case{at} {{\n{IMPORTS}{}{}}}\n",
             kernel.source(),

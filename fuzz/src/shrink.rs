@@ -3,7 +3,7 @@
 //! Each try takes a build and a GPU, so a step offers many at once, the boldest among them.
 
 use crate::expression::Expression;
-use crate::kernel::{Form, Input, Kernel, Passing};
+use crate::kernel::{Form, Input, Passing, RandomKernel};
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -13,7 +13,7 @@ const MOST_CANDIDATES: usize = 48;
 const MOST_NEW_INPUTS: usize = 16;
 
 /// Smaller kernels, smallest first. `output` is the one that differs.
-pub(crate) fn candidates(kernel: &Kernel, output: usize) -> Vec<Kernel> {
+pub(crate) fn candidates(kernel: &RandomKernel, output: usize) -> Vec<RandomKernel> {
     let mut all = Vec::new();
     let mut add = |choices: Vec<Vec<Expression>>, most: usize| {
         let choices =
@@ -33,11 +33,11 @@ pub(crate) fn candidates(kernel: &Kernel, output: usize) -> Vec<Kernel> {
         add(with_one_simpler(&kernel.outputs), MOST_CANDIDATES);
     }
     if kernel.words("block").is_empty() {
-        all.push(Kernel { form: Form::Scalar, ..kernel.clone() });
+        all.push(RandomKernel { form: Form::Scalar, ..kernel.clone() });
     }
     let (size, mut seen) = (kernel.size(), HashSet::new());
     all.retain(|smaller| smaller.size() < size && seen.insert(smaller.source()));
-    all.sort_by_cached_key(Kernel::size);
+    all.sort_by_cached_key(RandomKernel::size);
     all
 }
 
@@ -98,7 +98,7 @@ fn new_input(replaced: &Expression) -> Expression {
 }
 
 /// The kernel with these outputs, if that is one. Variables that are left unbound become inputs.
-fn with_outputs(kernel: &Kernel, outputs: Vec<Expression>) -> Option<Kernel> {
+fn with_outputs(kernel: &RandomKernel, outputs: Vec<Expression>) -> Option<RandomKernel> {
     let mut inputs = kernel.inputs.clone();
     for variable in outputs.iter().map(Expression::unbound).collect::<Option<Vec<_>>>()?.concat() {
         if inputs.iter().all(|input| input.name != variable.text) {
@@ -106,7 +106,7 @@ fn with_outputs(kernel: &Kernel, outputs: Vec<Expression>) -> Option<Kernel> {
             inputs.push(Input { name: variable.text.clone(), ty: variable.ty.clone(), passing });
         }
     }
-    (inputs.len() <= kernel.inputs.len() + MOST_NEW_INPUTS).then_some(Kernel {
+    (inputs.len() <= kernel.inputs.len() + MOST_NEW_INPUTS).then_some(RandomKernel {
         form: kernel.form,
         inputs,
         outputs,

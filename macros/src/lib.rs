@@ -139,6 +139,12 @@ fn runtime() -> proc_macro2::TokenStream {
     quote::quote!(::#name)
 }
 
+/// The path of what `warpfit` has for generated code.
+fn private() -> proc_macro2::TokenStream {
+    let runtime = runtime();
+    quote::quote!(#runtime::__private)
+}
+
 /// The error for a word that is none of the `known` ones, with the nearest if it is close.
 fn unknown_word(word: &Ident, kind: &str, known: &[&str]) -> syn::Error {
     let text = word.to_string();

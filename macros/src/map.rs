@@ -44,9 +44,11 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     {
         arguments.push(match passing {
             Passing::Value => quote!(#name),
-            Passing::Shared => quote!(&#name),
+            Passing::Reference => quote!(&#name),
             // A method call borrows a buffer and a `&mut` to one alike.
-            Passing::Exclusive => quote!(&mut { use #runtime::AsViewMut as _; #name.view_mut() }),
+            Passing::MutableReference => {
+                quote!(&mut { use #runtime::AsViewMut as _; #name.view_mut() })
+            }
         });
     }
     let body = &closure.body;

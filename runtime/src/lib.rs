@@ -39,37 +39,45 @@ macro_rules! on_host {
     ($($item:item)*) => { $(#[cfg(not(target_arch = "nvptx64"))] $item)* };
 }
 
-#[cfg(not(target_arch = "nvptx64"))]
-mod compare;
-#[cfg(not(target_arch = "nvptx64"))]
-mod cpu;
-#[cfg(not(target_arch = "nvptx64"))]
-mod cuda;
-#[cfg(not(target_arch = "nvptx64"))]
-mod device;
-#[cfg(not(target_arch = "nvptx64"))]
-pub mod error;
-#[cfg(not(target_arch = "nvptx64"))]
-mod graph;
-#[cfg(not(target_arch = "nvptx64"))]
-mod kernel;
-#[cfg(not(target_arch = "nvptx64"))]
-mod launch;
-#[cfg(not(target_arch = "nvptx64"))]
-mod memory;
+// The layers, lowest first. Each imports only from those before it.
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod plan;
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod error;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod kernel;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod backend;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod context;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod memory;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod launch;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod interop;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod handle;
 
 on_host! {
     /// The version of cudarc that Warpfit's buffers and streams work with.
     pub use cudarc;
-    pub use cuda::interop::{Exported, ExportedMut};
-    pub use device::{Completion, Device, Event, GpuInfo, Stream};
+    pub use backend::cuda::GpuInfo;
+    pub use context::MemoryStats;
     #[doc(inline)]
     pub use error::{Error, Result};
-    pub use graph::{Graph, Recorder};
-    pub use launch::{Explainer, Extent, Report, Target};
-    pub use memory::{AsView, AsViewMut, Buffer, MemoryStats, Pinned, View, ViewMut};
+    pub use handle::{Buffer, Completion, Device, Event, Explainer, Graph, Recorder, Stream, Target};
+    pub use interop::{Exported, ExportedMut};
+    pub use launch::Report;
+    pub use memory::{AsView, AsViewMut, Extent, Pinned, View, ViewMut};
 }
 
 /// What most programs need: `use warpfit::prelude::*;`.
@@ -110,10 +118,9 @@ pub mod __private {
     pub use warpfit_macros::__print_line;
 
     on_host! {
-        pub use crate::graph::start_in_order;
-        pub use crate::kernel::{Image, Kernel, KernelId, LineRun, Parameter, Role};
-        pub use crate::launch::{Argument, Measures, Overridden, TargetOfUnsafe, failed_requirement};
-        pub use crate::launch::{launch, launch_unsafe};
-        pub use crate::launch::{ShowAny, ShowDebug, Shown};
+        pub use crate::handle::{Overridden, TargetOfUnsafe, launch, launch_unsafe, start_in_order};
+        pub use crate::kernel::{Declared, Form, Image, Kernel, KernelId, LineRun, Packed, PackedView};
+        pub use crate::kernel::{Parameter, Role, has_offsets, laid_out};
+        pub use crate::launch::{Argument, Measures, ShowAny, ShowDebug, Shown, failed_requirement};
     }
 }

@@ -17,15 +17,17 @@ pub(super) enum Denial {
 
 /// The kernels that have no module for a required generation.
 pub(super) fn targets(modules: &[Module], required: &[GpuModel]) -> Vec<String> {
-    let oldest = modules.iter().filter(|module| module.targets().min() == Some(module.target));
+    let oldest = modules
+        .iter()
+        .filter(|module| module.summary.targets.iter().min() == Some(&module.summary.target));
     let pairs =
         oldest.flat_map(|module| required.iter().map(move |gpu| (module, gpu.capability())));
     pairs
-        .filter(|&(module, capability)| capability < module.target)
+        .filter(|&(module, capability)| capability < module.summary.target)
         .map(|(module, capability)| {
             format!(
                 "{module} needs sm_{}, so cannot run on sm_{capability}\nhelp: add `targets(sm_{capability})` to its attribute",
-                module.target
+                module.summary.target
             )
         })
         .collect()
@@ -64,7 +66,8 @@ pub(super) fn fit(
 pub(super) fn assemble(ptxas: &Ptxas, modules: &[Module], gpus: &[GpuModel]) -> Vec<Result<()>> {
     let pairs =
         modules.iter().flat_map(|module| gpus.iter().map(move |gpu| (module, gpu.capability())));
-    let jobs: Vec<_> = pairs.filter(|&(module, capability)| module.target <= capability).collect();
+    let jobs: Vec<_> =
+        pairs.filter(|&(module, capability)| module.summary.target <= capability).collect();
     in_parallel(&jobs, |&(module, capability)| {
         ptxas
             .assemble(&module.ptx, capability)

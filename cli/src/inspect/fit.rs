@@ -25,11 +25,11 @@ pub(super) struct Usage {
 /// For each module, each of its entries on each of `gpus`.
 pub(super) fn all<'a>(modules: &'a [Module], gpus: &[GpuModel]) -> Vec<Vec<Fit<'a>>> {
     let fits = |module: &'a Module| {
-        let entries = module.entries().into_iter();
+        let entries = module.summary.entries.iter().map(String::as_str);
         let jobs: Vec<_> =
             entries.flat_map(|entry| gpus.iter().map(move |&gpu| (entry, gpu))).collect();
         in_parallel(&jobs, |&(entry, gpu)| {
-            let is_loaded = module.target_for(gpu.capability()) == Some(module.target);
+            let is_loaded = module.target_for(gpu.capability()) == Some(module.summary.target);
             Fit { entry, gpu, usage: is_loaded.then(|| usage(module, entry, &gpu)) }
         })
     };
@@ -39,7 +39,7 @@ pub(super) fn all<'a>(modules: &'a [Module], gpus: &[GpuModel]) -> Vec<Vec<Fit<'
 fn usage(module: &Module, entry: &str, gpu: &GpuModel) -> Usage {
     let resources = Resources::of_ptx(&module.ptx, entry, gpu);
     let occupancy = |threads| gpu.occupancy(&resources, threads, 0);
-    let (largest_block, best_block) = match module.declared_block() {
+    let (largest_block, best_block) = match module.summary.threads {
         Some(threads) => (if occupancy(threads).blocks > 0 { threads } else { 0 }, threads),
         None => {
             let largest = gpu.largest_block(&resources, 0);

@@ -107,7 +107,9 @@ fn modules(options: &Options) -> Result<Vec<Module>> {
             None => "none of the programs holds a Warpfit kernel".into(),
         });
     }
-    modules.sort_by(|a, b| (&a.kernel, a.target, &a.ptx).cmp(&(&b.kernel, b.target, &b.ptx)));
+    modules.sort_by(|a, b| {
+        (&a.kernel, a.summary.target, &a.ptx).cmp(&(&b.kernel, b.summary.target, &b.ptx))
+    });
     modules.dedup_by(|later, first| {
         let is_same = (&later.kernel, &later.ptx) == (&first.kernel, &first.ptx);
         if is_same && first.binaries.last() != later.binaries.last() {

@@ -3,11 +3,8 @@
 use crate::Result;
 use memchr::memmem;
 use std::path::Path;
+use warpfit_compiler::{IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, Summary};
 
-/// Then the format's version, a space, the kernel's name, and the PTX on the next lines.
-const START: &str = "// warpfit-image ";
-const END: &str = "// warpfit-image end\n";
-const FORMAT: u32 = 1;
 /// How a program or shared library starts, and how a static library does.
 const MAGIC: [&[u8]; 2] = [b"\x7fELF", b"!<arch>\n"];
 
@@ -15,8 +12,7 @@ const MAGIC: [&[u8]; 2] = [b"\x7fELF", b"!<arch>\n"];
 pub(super) struct Module {
     pub kernel: String,
     pub ptx: String,
-    /// The oldest compute capability that runs it.
-    pub target: u32,
+    pub summary: Summary,
     /// The files that hold it.
     pub binaries: Vec<String>,
 }
@@ -31,72 +27,46 @@ pub(super) fn read(binary: &Path) -> Result<Vec<Module>> {
             "{name} is not a Linux program or library\nhelp: name a file that cargo built, such as target/release/NAME"
         ));
     }
-    let starts = memmem::find_iter(&bytes, START);
-    starts.filter_map(|at| module_at(&bytes[at + START.len()..], &name).transpose()).collect()
+    let starts = memmem::find_iter(&bytes, IMAGE_START);
+    let module = |at| module_at(&bytes[..at], &bytes[at + IMAGE_START.len()..], &name).transpose();
+    starts.filter_map(module).collect()
 }
 
-/// `None` where the mark starts no module, as in this program itself.
-fn module_at(bytes: &[u8], binary: &str) -> Result<Option<Module>> {
-    let Some((format, kernel, target)) = header(bytes) else { return Ok(None) };
-    if format != FORMAT {
+/// From the bytes on both sides of a mark. `None` where that starts no module, as in this program itself.
+fn module_at(before: &[u8], bytes: &[u8], binary: &str) -> Result<Option<Module>> {
+    let Some((format, kernel)) = header(bytes) else { return Ok(None) };
+    if format != IMAGE_FORMAT {
         return Err(format!("{binary} was built with a newer Warpfit\nhelp: update this command"));
     }
-    let end =
-        memmem::find(bytes, START.as_bytes()).filter(|&at| bytes[at..].starts_with(END.as_bytes()));
+    let end = memmem::find(bytes, IMAGE_START.as_bytes())
+        .filter(|&at| bytes[at..].starts_with(IMAGE_END.as_bytes()));
     let text = end.and_then(|end| str::from_utf8(&bytes[..end]).ok());
     let (_, ptx) = text.and_then(|text| text.split_once('\n')).ok_or_else(|| {
         format!(
             "{binary} is damaged: the PTX of `{kernel}` is not whole\nhelp: build or copy it again"
         )
     })?;
+    // An earlier release left no summary, so the compiler makes one now.
+    let summary = Summary::at_end_of(before).unwrap_or_else(|| Image::of(ptx.into()).summary());
     Ok(Some(Module {
         kernel: kernel.into(),
         ptx: ptx.into(),
-        target,
+        summary,
         binaries: vec![binary.into()],
     }))
 }
 
-fn header(bytes: &[u8]) -> Option<(u32, &str, u32)> {
-    let mut lines = bytes.split(|&byte| byte == b'\n').map_while(|line| str::from_utf8(line).ok());
-    let (format, kernel) = lines.next()?.split_once(' ')?;
-    let target = lines.take(4).find_map(|line| line.strip_prefix(".target sm_"))?;
-    Some((format.parse().ok()?, kernel, target.parse().ok()?))
+/// The format and the kernel's name. Every module's next line is a directive.
+fn header(bytes: &[u8]) -> Option<(u32, &str)> {
+    let (line, rest) = bytes.split_at(memchr::memchr(b'\n', bytes)?);
+    let (format, kernel) = str::from_utf8(line).ok()?.split_once(' ')?;
+    rest.starts_with(b"\n.").then_some((format.parse().ok()?, kernel))
 }
 
 impl Module {
-    /// The scalar entry, then the wide one if there is one.
-    pub(super) fn entries(&self) -> Vec<&str> {
-        let names =
-            self.ptx.lines().filter_map(|line| line.split_once(".entry ")?.1.split('(').next());
-        let mut names: Vec<_> = names.collect();
-        names.sort_unstable();
-        names
-    }
-
-    /// The threads in a block, if the kernel declares them.
-    pub(super) fn declared_block(&self) -> Option<usize> {
-        let sizes = self.after(".reqntid ")?.split(',');
-        Some(sizes.filter_map(|size| size.trim().parse().ok()).fold(1, usize::saturating_mul))
-    }
-
-    pub(super) fn has_dynamic_shared(&self) -> bool {
-        self.after(".extern .shared ").is_some()
-    }
-
     /// The target of the kernel's module that a GPU would load, which may be another one.
     pub(super) fn target_for(&self, capability: u32) -> Option<u32> {
-        self.targets().filter(|&target| target <= capability).max()
-    }
-
-    /// The targets of all the kernel's modules.
-    pub(super) fn targets(&self) -> impl Iterator<Item = u32> {
-        let others = self.after("// warpfit-targets").unwrap_or_default().split(" sm_");
-        others.filter_map(|target| target.parse().ok()).chain([self.target])
-    }
-
-    fn after(&self, start: &str) -> Option<&str> {
-        self.ptx.lines().find_map(|line| line.strip_prefix(start))
+        self.summary.targets.iter().copied().filter(|&target| target <= capability).max()
     }
 }
 

@@ -16,9 +16,9 @@ pub(super) fn tables(modules: &[Module], fits: &[Vec<Fit>]) -> String {
         text += &format!(
             "{module}: {} lines of PTX for sm_{}\n",
             module.ptx.lines().count(),
-            module.target
+            module.summary.target
         );
-        if module.has_dynamic_shared() {
+        if module.summary.has_dynamic_shared {
             text += "  its dynamic shared memory is sized at the launch, and not counted here\n";
         }
         for fits in fits.chunk_by(|a, b| a.entry == b.entry) {
@@ -85,9 +85,9 @@ pub(super) fn json(
         json!({
             "kernel": module.kernel,
             "binaries": module.binaries,
-            "target": module.target,
-            "declared_block": module.declared_block(),
-            "has_dynamic_shared": module.has_dynamic_shared(),
+            "target": module.summary.target,
+            "declared_block": module.summary.threads,
+            "has_dynamic_shared": module.summary.has_dynamic_shared,
             "entries": Value::from_iter(entries),
             "ptx": options.ptx.then_some(&module.ptx),
         })

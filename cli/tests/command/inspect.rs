@@ -80,6 +80,21 @@ fn json_has_the_figures() {
 }
 
 #[test]
+fn a_program_from_before_summaries_is_read_alike() {
+    let [with, without] = [b'w', b'-'].map(|letter| {
+        let copy = changed(|bytes, _| {
+            let summaries = Vec::from_iter(memchr::memmem::find_iter(bytes, b"warpfit-summary ["));
+            assert!(summaries.len() >= 4);
+            summaries.into_iter().for_each(|at| bytes[at] = letter);
+        });
+        let path = copy.path().to_str().unwrap();
+        said(warpfit(&["inspect", "--json", path]).env("WARPFIT_PTXAS", "/no/ptxas"), 0)
+            .replace(path, "")
+    });
+    assert_eq!(with, without);
+}
+
+#[test]
 fn a_required_generation_gates() {
     assert_says(&mut inspect(&["-q", "--require", "sm_90"]), 0, &["4 modules"]);
     assert_says(

@@ -5,7 +5,7 @@ mod operations;
 mod types;
 
 use crate::expression::{Expression, Operand, Scope};
-use crate::kernel::{Form, Input, Kernel, Passing};
+use crate::kernel::{Form, Input, Passing, RandomKernel};
 use crate::types::Type;
 use warpfit_fuzz::Edges;
 
@@ -37,7 +37,7 @@ struct Place {
     sees_parameters: bool,
 }
 
-pub(crate) fn kernel(seed: u64) -> Kernel {
+pub(crate) fn kernel(seed: u64) -> RandomKernel {
     let mut edges = Edges::new(seed);
     let (form, most_outputs) = match edges.random.u32(..100) {
         ..35 => (Form::Wide, 10),
@@ -63,7 +63,7 @@ pub(crate) fn kernel(seed: u64) -> Kernel {
     };
     generator.define_types();
     let outputs = std::iter::repeat_with(|| generator.output()).take(count).collect();
-    Kernel { form, inputs: generator.inputs, outputs }
+    RandomKernel { form, inputs: generator.inputs, outputs }
 }
 
 impl Generator {

@@ -1,58 +1,22 @@
 //! Takes one slice through rustc and the back end.
 
-use crate::backend::{Answer, BackEnd, Job, Problem};
-use crate::cache::{self, Cache, Scratch};
+use crate::backend::{Answer, Job, Problem};
+use crate::cache::{self, Scratch};
 use crate::dependencies::Built;
-use crate::explain::{Explainer, SliceError};
-use crate::host::Host;
+use crate::explain::{SliceError, Wording};
+use crate::interface::{Failure, Request};
+use crate::names::{LIBRARY_FILE, MAIN_CRATE, MAIN_FILE};
 use crate::outcome::Outcome;
 use crate::rustc::{self, Diagnostic};
+use crate::setup::Setup;
 use crate::slice::{Cut, Pruner, Slice};
-use crate::sysroot::{Sysroot, remap};
-use crate::toolchain::Toolchain;
-use crate::{Failure, Kernel, line_info, unstable};
+use crate::sysroot::remap;
+use crate::unstable;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
-
-/// The file names that a slice's two crates are compiled under.
-pub(crate) const MAIN_FILE: &str = "warpfit:kernel";
-pub(crate) const LIBRARY_FILE: &str = "warpfit:library";
-pub(crate) const MAIN_CRATE: &str = "warpfit_slice";
-
-/// What all the builds of a compilation share.
-pub(crate) struct Context {
-    pub host: Rc<Host>,
-    pub toolchain: Toolchain,
-    pub cache: Cache,
-    pub sysroot: Sysroot,
-    /// The sysroot's bitcode.
-    pub library: PathBuf,
-    /// Warpfit's procedural macros, some of which a slice may call.
-    pub macros: PathBuf,
-    pub back_end: BackEnd,
-}
-
-impl Context {
-    /// The options that carry the crate's own settings over to a slice.
-    pub(crate) fn flags(&self, slice: &Slice) -> Vec<String> {
-        let mut flags = vec![
-            format!("-Cdebug-assertions={}", self.host.debug_assertions()),
-            format!("-Coverflow-checks={}", self.host.overflow_checks()),
-        ];
-        flags.extend(line_info::is_wanted().then(|| line_info::FLAG.into()));
-        // The slicer settles every `cfg` but those that a macro puts together.
-        let texts =
-            [&slice.main].into_iter().chain(slice.library.as_ref().map(|library| &library.1));
-        if texts.into_iter().any(|text| text.text.contains("macro_rules")) {
-            flags.extend(self.host.cfg_options().map(|cfg| format!("--cfg={cfg}")));
-        }
-        flags
-    }
-}
 
 pub(crate) struct Build<'a> {
-    context: &'a Context,
-    kernel: &'a Kernel,
+    setup: &'a Setup,
+    kernel: &'a Request,
     slice: &'a Slice,
     built: &'a Built,
     scratch: Scratch,
@@ -82,8 +46,8 @@ impl From<Failure> for Stop {
 
 impl<'a> Build<'a> {
     pub(crate) fn new(
-        context: &'a Context,
-        kernel: &'a Kernel,
+        setup: &'a Setup,
+        kernel: &'a Request,
         slice: &'a Slice,
         built: &'a Built,
     ) -> Result<Self, Failure> {
@@ -97,18 +61,18 @@ impl<'a> Build<'a> {
             .chain([Unit { name: MAIN_CRATE, file: MAIN_FILE, text: slice.main.text.clone() }])
             .collect();
         Ok(Self {
-            context,
+            setup,
             kernel,
             slice,
             built,
-            scratch: context.cache.scratch()?,
+            scratch: setup.cache.scratch()?,
             units,
             errors: Vec::new(),
         })
     }
 
     pub(crate) fn run(mut self) -> Result<Outcome, Failure> {
-        self.context.back_end.start()?;
+        self.setup.back_end.start()?;
         let mut outcome = Outcome::default();
         match (0..self.units.len()).try_for_each(|unit| self.compile_and_prune(unit)) {
             Ok(()) => {}
@@ -126,7 +90,7 @@ impl<'a> Build<'a> {
         }
         match self.back_end()? {
             Ok(instances) => Ok(Outcome { instances, ..outcome }),
-            Err(problem) => Err(self.explainer().problem(self.with_lines().unwrap_or(problem))),
+            Err(problem) => Err(self.wording().problem(self.with_lines().unwrap_or(problem))),
         }
     }
 
@@ -142,10 +106,10 @@ impl<'a> Build<'a> {
         let own = self.units.iter().rev().map(|unit| self.output(unit, "bc"));
         let job = Job::Kernel {
             bitcode: own.chain(self.built.bitcode.iter().cloned()).collect(),
-            library: self.context.library.clone(),
+            library: self.setup.library.clone(),
             options: self.kernel.options.clone(),
         };
-        self.context.back_end.run(&job, &self.scratch)
+        self.setup.back_end.run(&job, &self.scratch)
     }
 
     fn output(&self, unit: &Unit, extension: &str) -> PathBuf {
@@ -153,7 +117,7 @@ impl<'a> Build<'a> {
     }
 
     fn rustc(&self, unit: &Unit, flags: &[&str]) -> Result<Vec<Diagnostic>, Failure> {
-        let Context { host, toolchain, sysroot, macros, .. } = self.context;
+        let Setup { host, toolchain, sysroot, macros, .. } = self.setup;
         let root = cache::write(&self.output(unit, "rs"), &unit.text)?;
         let mut rustc = rustc::command(
             &toolchain.rustc,
@@ -166,7 +130,7 @@ impl<'a> Build<'a> {
         rustc
             .arg("--emit=dep-info")
             .arg(remap(&root, unit.file))
-            .args(self.context.flags(self.slice))
+            .args(self.setup.flags(self.slice))
             .args(flags);
         let earlier = self.units.iter().take_while(|earlier| earlier.name != unit.name);
         let earlier = earlier.map(|earlier| {
@@ -220,9 +184,9 @@ impl<'a> Build<'a> {
             }
             let pruned = pruner.finish();
             if let Some(error) = in_kernel.first() {
-                return Err(self.explainer().error_in_kernel(error).into());
+                return Err(self.wording().error_in_kernel(error).into());
             } else if pruned == *text {
-                return Err(self.explainer().unplaced(first).into());
+                return Err(self.wording().unplaced(first).into());
             }
             self.units[unit].text = pruned;
         }
@@ -241,20 +205,18 @@ impl<'a> Build<'a> {
         };
         let spare = self.slice.spare_crates.iter().filter(|_| !names.is_empty());
         spare
-            .filter(|name| {
-                self.context.host.externs.get(*name).is_some_and(|library| knows(library))
-            })
+            .filter(|name| self.setup.host.externs.get(*name).is_some_and(|library| knows(library)))
             .cloned()
             .collect()
     }
 
-    fn explainer(&self) -> Explainer<'_> {
-        Explainer {
+    fn wording(&self) -> Wording<'_> {
+        Wording {
             kernel: &self.kernel.name,
             slice: self.slice,
             errors: &self.errors,
             built: self.built,
-            untested: self.context.toolchain.untested(self.context.back_end.llvm_version()),
+            untested: self.setup.toolchain.untested(self.setup.back_end.llvm_version()),
         }
     }
 }

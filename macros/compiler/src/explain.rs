@@ -1,12 +1,13 @@
 //! Words what went wrong in terms of the user's own files and functions.
 
 use crate::backend::{Call, Fault, Problem};
-use crate::build::{LIBRARY_FILE, MAIN_CRATE, MAIN_FILE};
 use crate::dependencies::Built;
+use crate::interface::Failure;
+use crate::names::{LIBRARY_FILE, MAIN_CRATE, MAIN_FILE};
 use crate::rustc::{Diagnostic, Span};
 use crate::slice::{CUT_SYMBOL, Slice};
+use crate::text::Place;
 use crate::toolchain::USE_TESTED;
-use crate::{Failure, Place};
 
 /// An error that rustc found in a slice.
 pub(crate) struct SliceError {
@@ -68,7 +69,7 @@ fn path_around(slice: &str, byte: usize) -> Option<&str> {
     path.contains("::").then_some(path)
 }
 
-pub(crate) struct Explainer<'a> {
+pub(crate) struct Wording<'a> {
     pub kernel: &'a str,
     pub slice: &'a Slice,
     /// The errors that were cut out, by number.
@@ -78,7 +79,7 @@ pub(crate) struct Explainer<'a> {
     pub untested: Option<String>,
 }
 
-impl Explainer<'_> {
+impl Wording<'_> {
     pub(crate) fn error_in_kernel(&self, error: &SliceError) -> Failure {
         let (what, notes, help) = self.describe(error);
         self.failure(&what, self.place_of(&error.span), notes, &help)

@@ -56,42 +56,6 @@ pub(crate) struct Host {
     built_in_cfg: OnceCell<HashSet<String>>,
 }
 
-/// What the crate being compiled calls `warpfit`, which it may have renamed.
-pub fn runtime_crate_name() -> String {
-    static NAME: std::sync::OnceLock<Option<String>> = std::sync::OnceLock::new();
-    let named = NAME.get_or_init(|| Host::is_compiler().then(|| Host::parse(arguments()).runtime));
-    // An editor's macro server has no command line, and serves many crates.
-    named.clone().or_else(name_in_manifest).unwrap_or_else(|| "warpfit".into())
-}
-
-/// The path that stands for a `$crate` which was written at `written`.
-pub fn crate_of_macro(written: &crate::Written) -> String {
-    let package = |path: &Path| {
-        path.canonicalize()
-            .ok()?
-            .ancestors()
-            .map(|dir| dir.join("Cargo.toml"))
-            .find(|manifest| manifest.is_file())
-    };
-    let own = std::env::var_os("CARGO_MANIFEST_DIR").and_then(|dir| package(dir.as_ref()));
-    let other =
-        written.file.as_deref().and_then(package).filter(|manifest| Some(manifest) != own.as_ref());
-    let manifest =
-        other.and_then(|manifest| std::fs::read_to_string(manifest).ok()).unwrap_or_default();
-    let name = manifest.lines().find_map(|line| line.strip_prefix("name")?.split('"').nth(1));
-    name.map_or("crate".into(), |name| format!("::{}", name.replace('-', "_")))
-}
-
-fn name_in_manifest() -> Option<String> {
-    let manifest = std::fs::read_to_string(
-        Path::new(&std::env::var_os("CARGO_MANIFEST_DIR")?).join("Cargo.toml"),
-    )
-    .ok()?;
-    let line =
-        manifest.lines().find(|line| line.replace(' ', "").contains("package=\"warpfit\""))?;
-    Some(line.split(['=', '.']).next()?.trim().replace('-', "_")).filter(|name| name != "package")
-}
-
 /// The command line, with argument files read in.
 fn arguments() -> Vec<String> {
     let expand = |argument: String| match argument.strip_prefix('@').map(std::fs::read_to_string) {
@@ -127,6 +91,11 @@ impl Host {
             std::env::var_os("UNSTABLE_RUSTDOC_TEST_PATH").map(PathBuf::from).zip(offset);
         // A dependency that is being built for the GPU gives its helpers, and not its kernels.
         (host.value("--target") != Some(crate::rustc::TARGET)).then_some(host)
+    }
+
+    /// What the crate that rustc is compiling calls `warpfit`. Other programs have no such command line.
+    pub(crate) fn runtime_name() -> Option<String> {
+        Self::is_compiler().then(|| Self::parse(arguments()).runtime)
     }
 
     fn is_compiler() -> bool {

@@ -3,144 +3,51 @@
 //! The stages are `slice`, then `rustc`, then `backend`. `session` runs them and keeps the results
 //! in the `cache`. Nothing here knows of the CUDA driver. Any release may change this interface.
 
-mod backend;
-mod build;
-mod cache;
-mod dependencies;
-mod explain;
-mod host;
-mod line_info;
+// The layers, lowest first. A module imports only from the groups above its own.
+mod json;
+mod names;
 mod os;
-mod outcome;
-mod record;
-mod rustc;
-mod session;
-mod slice;
-mod sysroot;
 mod text;
-mod toolchain;
 mod unstable;
 
-pub use backend::{ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, WIDE_SYMBOL, serve};
+mod image;
+
+mod interface;
+
+mod cache;
+mod line_info;
+mod rustc;
+
+mod host;
+mod record;
+mod toolchain;
+
+mod backend;
+mod manifest;
+mod outcome;
+mod slice;
+
+mod sysroot;
+
+mod setup;
+
+mod dependencies;
+
+mod explain;
+
+mod build;
+
+mod session;
+
+pub use backend::serve;
 pub use cache::{CacheUsage, cache_usage, check_cache, clean_cache};
-pub use host::{crate_of_macro, runtime_crate_name};
+pub use image::{DeclaredEntry, Feature, IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, Summary};
+pub use interface::{
+    Compiled, CompiledInstance, Failure, Floats, LineRun, Options, Request, Written,
+};
+pub use manifest::{crate_of_macro, runtime_crate_name};
+pub use names::{ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, WIDE_SYMBOL};
 pub use session::compile;
 pub use sysroot::device_arguments;
 pub use text::{MappedText, Place};
 pub use toolchain::Toolchain;
-
-use std::path::PathBuf;
-use std::rc::Rc;
-
-/// The identifier in a [`Kernel`]'s text that stands for an instance's entries.
-pub const ENTRIES_MARK: &str = "__warpfit_entries";
-
-/// A kernel to compile.
-pub struct Kernel {
-    /// The function's name.
-    pub name: String,
-    /// The function, then a block for each instance. Block `n` defines [`FACTS_SYMBOL`] and
-    /// [`ALIASING_SYMBOL`], followed by `n`, and has its entries or [`ENTRIES_MARK`] in it.
-    pub text: MappedText,
-    /// What takes the place of each mark: [`ENTRY_SYMBOL`] and perhaps [`WIDE_SYMBOL`], followed by
-    /// `n`. They name nothing of the user's that `text` does not, so the slicer need not read them.
-    pub entries: Vec<String>,
-    /// Where its attribute was written.
-    pub attribute: Written,
-    /// Where some of its tokens were written. They differ if a macro put them together.
-    pub tokens: Vec<Written>,
-    /// Paths to keep in the slice, whether or not it seems to need them.
-    pub uses: Vec<Vec<String>>,
-    /// What bears on the code alone.
-    pub options: Options,
-}
-
-/// Where a token was written.
-#[derive(Clone)]
-pub struct Written {
-    /// The file, if it is on this machine.
-    pub file: Option<PathBuf>,
-    /// From 1.
-    pub line: usize,
-    /// From 1, in characters.
-    pub column: usize,
-}
-
-/// How to turn a kernel's IR into PTX.
-#[derive(Clone, Hash)]
-pub struct Options {
-    /// What each instance's entry is called in its PTX.
-    pub entry_names: Vec<String>,
-    /// How freely floats may be computed.
-    pub floats: Floats,
-    /// The compute capabilities to emit PTX for, such as 70.
-    pub targets: Vec<u32>,
-}
-
-/// How freely floats may be computed.
-#[derive(Clone, Copy, Hash, PartialEq, Eq)]
-pub enum Floats {
-    /// Each operation is rounded as written.
-    Exact,
-    /// A multiplication and an addition may be fused.
-    Fused,
-    /// Approximations, any order, and subnormal `f32`s taken as zero.
-    Fast,
-}
-
-/// A compiled kernel.
-pub struct Compiled {
-    /// In the order of the kernel's text.
-    pub instances: Vec<Instance>,
-    /// For each file name that a panic may report, where runs of its lines came from.
-    pub lines: Vec<LineRun>,
-    /// Files that the result depends on, and that cargo may not know of.
-    pub files: Vec<PathBuf>,
-    /// Environment variables that it depends on.
-    pub variables: Vec<String>,
-}
-
-/// One instance of a kernel.
-#[derive(Clone)]
-pub struct Instance {
-    /// A module for each of [`Options::targets`].
-    pub ptx: Vec<String>,
-    /// The `u64`s in its [`FACTS_SYMBOL`]. The first three are the declared block size or zeros,
-    /// and the fourth is the wide entry's lanes.
-    pub facts: Vec<u64>,
-    /// Whether an item's work has a loop or a call in it.
-    pub is_heavy: bool,
-}
-
-/// Consecutive lines of a slice that came from consecutive lines of a file.
-pub struct LineRun {
-    /// The name that the slice was compiled under.
-    pub slice: &'static str,
-    /// The first line there.
-    pub slice_line: usize,
-    /// The user's file.
-    pub file: Rc<str>,
-    /// The first line there.
-    pub line: usize,
-}
-
-/// Why a kernel was not compiled.
-#[derive(Debug)]
-pub struct Failure {
-    /// What went wrong, and the way out.
-    pub message: String,
-    /// The place in the kernel's own text that led to it.
-    pub place: Option<Place>,
-    /// Whether to show it. Otherwise the build fails anyway, with a better message or this one.
-    pub is_news: bool,
-}
-
-impl Failure {
-    fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None, is_news: true }
-    }
-
-    fn io(action: &str, path: &std::path::Path, error: std::io::Error) -> Self {
-        Self::new(format!("Warpfit cannot {action} {}: {error}", path.display()))
-    }
-}

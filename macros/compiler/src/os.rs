@@ -7,41 +7,18 @@ pub(crate) use unsupported::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::ffi::{CStr, CString, OsStr, c_void};
+    use std::ffi::{CStr, OsStr, c_void};
     use std::fs;
     use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
 
-    /// A shared library that stays loaded.
-    pub(crate) struct Library(*mut c_void);
-
-    impl Library {
-        /// With no file, all that this process has loaded already.
-        pub(crate) fn open(file: Option<&Path>) -> Result<Self, String> {
-            let Some(file) = file else { return Ok(Self(libc::RTLD_DEFAULT)) };
-            let name = CString::new(file.as_os_str().as_bytes()).unwrap_or_default();
-            // SAFETY: the name is a C string, and after a failure so is `dlerror`'s result.
-            unsafe {
-                match libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) {
-                    handle if handle.is_null() => {
-                        Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())
-                    }
-                    handle => Ok(Self(handle)),
-                }
-            }
-        }
-
-        /// # Safety
-        ///
-        /// `F` is the function's pointer type.
-        pub(crate) unsafe fn function<F: Copy>(&self, name: &str) -> Option<F> {
-            let name = CString::new(name).ok()?;
-            // SAFETY: the handle is never closed, and the rest is this function's contract.
-            unsafe {
-                let address = libc::dlsym(self.0, name.as_ptr());
-                (!address.is_null()).then(|| std::mem::transmute_copy(&address))
-            }
-        }
+    /// With no file, all that this process has loaded already.
+    pub(crate) fn open_library(file: Option<&Path>) -> Result<libloading::Library, String> {
+        let Some(file) = file else { return Ok(libloading::os::unix::Library::this().into()) };
+        // SAFETY: the user has named it as LLVM, which may be loaded at any time.
+        unsafe { libloading::Library::new(file) }.map_err(|error| {
+            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
+        })
     }
 
     /// The file that this code was loaded from: the macros' library.
@@ -68,16 +45,8 @@ mod linux {
 
 #[cfg(not(target_os = "linux"))]
 mod unsupported {
-    pub(crate) enum Library {}
-
-    impl Library {
-        pub(crate) fn open(_file: Option<&std::path::Path>) -> Result<Self, String> {
-            Err("this is not Linux".into())
-        }
-
-        pub(crate) unsafe fn function<F: Copy>(&self, _name: &str) -> Option<F> {
-            None
-        }
+    pub(crate) fn open_library(_: Option<&std::path::Path>) -> Result<libloading::Library, String> {
+        Err("this is not Linux".into())
     }
 
     pub(crate) fn own_library() -> Option<std::path::PathBuf> {

@@ -1,13 +1,13 @@
 //! What came of compiling one slice, as the cache keeps it.
 
-use crate::Instance;
 use crate::cache::digest;
+use crate::interface::Emitted;
 use crate::record::{Reader, Writer};
 use std::path::PathBuf;
 
 #[derive(Default)]
 pub(crate) struct Outcome {
-    pub instances: Vec<Instance>,
+    pub instances: Vec<Emitted>,
     /// If there are no instances: crates to add to the slice before trying again.
     pub more_crates: Vec<String>,
     pub files: Vec<PathBuf>,

@@ -1,8 +1,8 @@
 //! A list of fields as bytes, for the cache and for the back end's jobs. A checksum comes
 //! first, so a damaged record is no record.
 
-use crate::Instance;
 use crate::cache::digest;
+use crate::interface::Emitted;
 use std::path::{Path, PathBuf};
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Writer {
         items.iter().fold(self.number(items.len() as u64), write)
     }
 
-    pub(crate) fn instance(&mut self, instance: &Instance) -> &mut Self {
+    pub(crate) fn instance(&mut self, instance: &Emitted) -> &mut Self {
         self.list(&instance.ptx, |out, ptx| out.text(ptx))
             .list(&instance.facts, |out, &fact| out.number(fact))
             .number(instance.is_heavy.into())
@@ -67,8 +67,8 @@ impl<'a> Reader<'a> {
         (0..self.number()?).map(|_| read(self)).collect()
     }
 
-    pub(crate) fn instance(&mut self) -> Option<Instance> {
-        Some(Instance {
+    pub(crate) fn instance(&mut self) -> Option<Emitted> {
+        Some(Emitted {
             ptx: self.list(Self::text)?,
             facts: self.list(Self::number)?,
             is_heavy: self.number()? != 0,

@@ -1,11 +1,12 @@
 //! Runs rustc for the GPU's target, and reads what it says.
 
-use crate::{Failure, unstable};
-use std::collections::HashMap;
+use crate::interface::Failure;
+use crate::json::{self, OrEmpty};
+use crate::unstable;
+use serde_json::Value;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use tinyjson::JsonValue;
 
 pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -114,40 +115,37 @@ pub(crate) struct Span {
 
 /// The errors among rustc's JSON messages.
 pub(crate) fn errors(printed: &[u8]) -> Vec<Diagnostic> {
-    let messages = Json::lines(printed);
-    messages.iter().filter_map(|message| Diagnostic::of(Json(Some(message)))).collect()
+    let messages = json::lines(printed);
+    messages.iter().filter_map(|message| Diagnostic::of(message)).collect()
 }
 
 fn misnamed_variables(printed: &[u8]) -> Vec<Diagnostic> {
-    let messages = Json::lines(printed);
-    let all = messages.iter().map(|message| Diagnostic::read(Json(Some(message))));
+    let messages = json::lines(printed);
+    let all = messages.iter().map(|message| Diagnostic::read(message));
     all.filter(|found| found.code == NAME_LINT && found.message.starts_with("variable")).collect()
 }
 
 impl Diagnostic {
-    pub(crate) fn of(message: Json) -> Option<Self> {
-        let is_summary = message.get("message").text().starts_with("aborting due to");
-        (message.get("level").text() == "error" && !is_summary).then(|| Self::read(message))
+    pub(crate) fn of(message: &Value) -> Option<Self> {
+        let is_summary = message["message"].text().starts_with("aborting due to");
+        (message["level"].text() == "error" && !is_summary).then(|| Self::read(message))
     }
 
-    fn read(message: Json) -> Self {
-        let primary = message.get("spans").items().find(|span| span.get("is_primary").is_true());
-        let chain = std::iter::successors(primary, |span| {
-            Some(span.get("expansion").get("span")).filter(|call| call.0.is_some())
-        });
+    fn read(message: &Value) -> Self {
+        let primary = message["spans"].items().find(|span| span["is_primary"] == true);
+        let chain = std::iter::successors(primary, |span| span["expansion"].get("span"));
         let spans = chain.map(|span| Span {
-            file: span.get("file_name").text().to_owned(),
-            bytes: span.get("byte_start").number()..span.get("byte_end").number(),
-            line: span.get("line_start").number(),
-            column: span.get("column_start").number(),
+            file: span["file_name"].text().to_owned(),
+            bytes: span["byte_start"].number()..span["byte_end"].number(),
+            line: span["line_start"].number(),
+            column: span["column_start"].number(),
         });
-        let (code, text) = (message.get("code").get("code").text(), message.get("message").text());
-        let marked = message.get("spans").items().filter_map(|span| {
-            let line = span.get("text").items().next()?;
-            let [start, end] =
-                ["highlight_start", "highlight_end"].map(|key| line.get(key).number());
+        let (code, text) = (message["code"]["code"].text(), message["message"].text());
+        let marked = message["spans"].items().filter_map(|span| {
+            let line = span["text"].items().next()?;
+            let [start, end] = ["highlight_start", "highlight_end"].map(|key| line[key].number());
             Some(
-                line.get("text")
+                line["text"]
                     .text()
                     .chars()
                     .take(end.saturating_sub(1))
@@ -161,40 +159,6 @@ impl Diagnostic {
             spans: spans.collect(),
             marked: marked.collect(),
         }
-    }
-}
-
-/// A JSON value that may be missing, in which case so is everything in it.
-#[derive(Clone, Copy)]
-pub(crate) struct Json<'a>(pub Option<&'a JsonValue>);
-
-impl<'a> Json<'a> {
-    pub(crate) fn lines(printed: &[u8]) -> Vec<JsonValue> {
-        String::from_utf8_lossy(printed).lines().filter_map(|line| line.parse().ok()).collect()
-    }
-
-    pub(crate) fn get(self, key: &str) -> Self {
-        Self(
-            self.0
-                .and_then(|value| value.get::<HashMap<_, _>>()?.get(key))
-                .filter(|value| !value.is_null()),
-        )
-    }
-
-    pub(crate) fn items(self) -> impl Iterator<Item = Self> {
-        self.0.and_then(JsonValue::get::<Vec<_>>).into_iter().flatten().map(|item| Self(Some(item)))
-    }
-
-    pub(crate) fn text(self) -> &'a str {
-        self.0.and_then(JsonValue::get::<String>).map_or("", String::as_str)
-    }
-
-    pub(crate) fn is_true(self) -> bool {
-        self.0.and_then(JsonValue::get::<bool>) == Some(&true)
-    }
-
-    fn number(self) -> usize {
-        self.0.and_then(JsonValue::get::<f64>).map_or(0, |&number| number as usize)
     }
 }
 

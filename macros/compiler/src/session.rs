@@ -1,15 +1,19 @@
 //! Runs the stages for each kernel of a compilation, and keeps what they share.
 
 use crate::backend::{BackEnd, LLVM_VARIABLE};
-use crate::build::{Build, Context, LIBRARY_FILE, MAIN_FILE};
+use crate::build::Build;
 use crate::cache::{self, Cache, Section, digest};
 use crate::dependencies::{Built, Package};
 use crate::host::Host;
+use crate::image::Image;
+use crate::interface::{Compiled, CompiledInstance, Emitted, Failure, LineRun, Options, Request};
+use crate::names::{LIBRARY_FILE, MAIN_FILE};
 use crate::outcome::Outcome;
+use crate::setup::Setup;
 use crate::slice::{Slice, Slicer};
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
-use crate::{Compiled, Failure, Kernel, LineRun, Options, line_info, os};
+use crate::{line_info, os};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -23,7 +27,7 @@ thread_local! {
 /// Compiles a kernel of the crate that rustc is working on.
 ///
 /// Gives `None` under tools that only read code, such as rustdoc and rust-analyzer.
-pub fn compile(kernel: impl Fn() -> Kernel) -> Result<Option<Compiled>, Failure> {
+pub fn compile(kernel: impl Fn() -> Request) -> Result<Option<Compiled>, Failure> {
     SESSION.with_borrow_mut(|session| {
         let is_first = session.is_none();
         let session = match session {
@@ -42,7 +46,7 @@ pub fn compile(kernel: impl Fn() -> Kernel) -> Result<Option<Compiled>, Failure>
 }
 
 struct Session {
-    context: Context,
+    setup: Setup,
     slicer: Slicer,
     package: Option<Package>,
     dependencies: HashMap<BTreeSet<String>, Rc<Built>>,
@@ -53,7 +57,7 @@ struct Session {
 }
 
 impl Session {
-    fn start(host: Host, first: &Kernel) -> Result<Self, Failure> {
+    fn start(host: Host, first: &Request) -> Result<Self, Failure> {
         let toolchain = Toolchain::of(&host.rustc)?;
         if host.edition() == "2015" {
             return Err(Failure::new(
@@ -66,7 +70,7 @@ impl Session {
         let back_end = BackEnd::new(&toolchain, &sysroot.server(), &macros);
         Ok(Self {
             slicer: Slicer::new(host.clone(), first),
-            context: Context {
+            setup: Setup {
                 library: sysroot.library(&cache, &toolchain, &back_end)?,
                 macros,
                 back_end,
@@ -83,32 +87,31 @@ impl Session {
         })
     }
 
-    fn compile(&mut self, kernel: &Kernel) -> Result<Compiled, Failure> {
+    fn compile(&mut self, kernel: &Request) -> Result<Compiled, Failure> {
         self.compile_for_gpu(kernel).map_err(|failure| {
             // A type error or a typo stops the GPU's build too, and rustc says it better.
             let check = || {
-                self.context
+                self.setup
                     .cache
                     .scratch()
-                    .is_ok_and(|scratch| self.context.host.has_errors(&scratch.0))
+                    .is_ok_and(|scratch| self.setup.host.has_errors(&scratch.0))
             };
             Failure { is_news: !*self.host_has_errors.get_or_insert_with(check), ..failure }
         })
     }
 
-    fn compile_for_gpu(&mut self, kernel: &Kernel) -> Result<Compiled, Failure> {
+    fn compile_for_gpu(&mut self, kernel: &Request) -> Result<Compiled, Failure> {
         let mut extra_crates = Vec::new();
         loop {
             let slice = self.slicer.slice(kernel, &extra_crates)?;
             let Some(built) = self.dependencies(&slice)? else { continue };
             dump(&kernel.name, "rs", &slice.main.text);
-            let entry =
-                self.context.cache.path(Section::Kernels, &self.key(kernel, &slice, &built));
+            let entry = self.setup.cache.path(Section::Kernels, &self.key(kernel, &slice, &built));
             let is_usable = |outcome: &Outcome| {
                 outcome.more_crates.iter().all(|name| slice.spare_crates.contains(name))
             };
             let outcome = match self
-                .context
+                .setup
                 .cache
                 .load(&entry)
                 .and_then(|record| Outcome::read(&record))
@@ -116,8 +119,8 @@ impl Session {
             {
                 Some(outcome) => outcome,
                 None => {
-                    let outcome = Build::new(&self.context, kernel, &slice, &built)?.run()?;
-                    self.context.cache.store(&entry, &outcome.record())?;
+                    let outcome = Build::new(&self.setup, kernel, &slice, &built)?.run()?;
+                    self.setup.cache.store(&entry, &outcome.record())?;
                     outcome
                 }
             };
@@ -138,7 +141,7 @@ impl Session {
         }
         let package = match &mut self.package {
             Some(package) => package,
-            none => none.insert(Package::current(&self.context.toolchain)?),
+            none => none.insert(Package::current(&self.setup.toolchain)?),
         };
         if let Some((name, root)) = package.library()
             && (slice.crates.contains(&name) || slice.spare_crates.contains(&name))
@@ -147,16 +150,14 @@ impl Session {
             return Ok(None);
         }
         if !slice.crates.is_empty() && !self.dependencies.contains_key(&slice.crates) {
-            self.dependencies.insert(
-                slice.crates.clone(),
-                Rc::new(package.build(&self.context, &slice.crates)?),
-            );
+            self.dependencies
+                .insert(slice.crates.clone(), Rc::new(package.build(&self.setup, &slice.crates)?));
         }
         Ok(Some(self.dependencies.get(&slice.crates).cloned().unwrap_or_default()))
     }
 
     /// Stands for everything that goes into a build, but for the files that the slice includes.
-    fn key(&self, kernel: &Kernel, slice: &Slice, built: &Built) -> String {
+    fn key(&self, kernel: &Request, slice: &Slice, built: &Built) -> String {
         let code = (
             &slice.main.text,
             slice.library.as_ref().map(|(name, library)| (name, &library.text)),
@@ -166,22 +167,22 @@ impl Session {
             .bitcode
             .iter()
             .chain(built.externs.values())
-            .chain([&self.context.macros])
+            .chain([&self.setup.macros])
             .map(|file| cache::stamp(file))
             .collect();
         digest(&(
             code,
             libraries,
-            &self.context.library,
-            &self.context.host.runtime,
-            self.context.host.edition(),
-            self.context.flags(slice),
+            &self.setup.library,
+            &self.setup.host.runtime,
+            self.setup.host.edition(),
+            self.setup.flags(slice),
         ))
     }
 
     fn finish(
         &mut self,
-        kernel: &Kernel,
+        kernel: &Request,
         slice: &Slice,
         built: &Built,
         mut outcome: Outcome,
@@ -209,10 +210,16 @@ impl Session {
         let files = files
             .filter_map(|file| std::path::absolute(file).ok())
             .filter(|file| self.tracked.insert(file.clone()));
+        let describe = |Emitted { ptx, facts, is_heavy }| {
+            // A loop gains too little from an early start to give up its read-only loads.
+            let image =
+                |ptx| if is_heavy { Image::of(ptx) } else { Image::of(ptx).with_early_form() };
+            CompiledInstance { images: ptx.into_iter().map(image).collect(), facts, is_heavy }
+        };
         Compiled {
             lines: lines.collect(),
             files: files.collect(),
-            instances: outcome.instances,
+            instances: outcome.instances.into_iter().map(describe).collect(),
             variables: outcome.variables,
         }
     }
@@ -228,7 +235,7 @@ fn dump(name: &str, extension: &str, text: &str) {
 /// Each module gets a file of its own, so that `ptxas` can read it.
 fn dump_modules(options: &Options, compiled: &Compiled) {
     for (name, instance) in options.entry_names.iter().zip(&compiled.instances) {
-        for (target, ptx) in options.targets.iter().zip(&instance.ptx) {
+        for Image { target, ptx, .. } in &instance.images {
             let target =
                 if options.targets.len() > 1 { format!("sm_{target}.") } else { String::new() };
             dump(name, &format!("{target}ptx"), ptx);

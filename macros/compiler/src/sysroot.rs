@@ -5,9 +5,10 @@
 
 use crate::backend::{self, BackEnd, Fault, Job, LLVM_VARIABLE, Problem};
 use crate::cache::{self, Cache, Section, digest};
+use crate::interface::Failure;
 use crate::rustc::{self, TARGET};
 use crate::toolchain::Toolchain;
-use crate::{Failure, unstable};
+use crate::unstable;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,6 +1,6 @@
 //! Whether the compiler in use is one that Warpfit can work with, and where its parts are.
 
-use crate::Failure;
+use crate::interface::Failure;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;

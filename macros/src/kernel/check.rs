@@ -1,7 +1,7 @@
 //! The rules that hold between a kernel's parts. Once they pass, expansion cannot fail.
 
-use super::parameter::{Kind, Parameter, Part};
-use super::{Kernel, text};
+use super::parameter::{Parameter, Scope, Team};
+use super::{Definition, text};
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -47,21 +47,9 @@ pub(super) fn signature(signature: &Signature) -> Result<()> {
 
 /// How many axes the kernel has. All that say must agree.
 pub(super) fn axes(parameters: &[Parameter], options: &super::options::Options) -> Result<usize> {
-    let of_parameters =
-        parameters.iter().filter_map(|parameter| match (&parameter.kind, parameter.part()) {
-            (Kind::Index(axes), _) => Some((*axes, parameter.ty.span(), "the index")),
-            (Kind::Grid, _) => Some((1, parameter.ty.span(), "a `ThreadGrid`")),
-            (_, Some(Part::Whole { tile: Some(tile), .. })) => {
-                Some((tile.parts.len(), parameter.ty.span(), "the tile"))
-            }
-            (_, Some(Part::Chunk { .. })) => {
-                Some((1, parameter.ty.span(), "a domain of chunks or rows"))
-            }
-            (_, Some(Part::PerWarp)) => {
-                Some((1, parameter.ty.span(), "a domain with `#[per_warp]`"))
-            }
-            _ => None,
-        });
+    let of_parameters = parameters.iter().filter_map(|parameter| {
+        parameter.meaning.axes.map(|(axes, what)| (axes, parameter.ty.span(), what))
+    });
     // A lone expression may be a whole shape, so it says nothing.
     let domain = options
         .domain
@@ -77,7 +65,7 @@ pub(super) fn axes(parameters: &[Parameter], options: &super::options::Options) 
     })
 }
 
-pub(super) fn kernel(kernel: &Kernel) -> Result<()> {
+pub(super) fn kernel(kernel: &Definition) -> Result<()> {
     let mut errors = kernel.parameters.iter().enumerate().filter_map(|(at, parameter)| {
         if parameter.name.unraw().to_string().starts_with("__") {
             let message = "names that start with two underscores are the launch wrapper's own\nhelp: rename this parameter";
@@ -92,14 +80,9 @@ pub(super) fn kernel(kernel: &Kernel) -> Result<()> {
         first.extend(errors);
         return Err(first);
     }
-    let sets_domain = |parameter: &Parameter| {
-        matches!(
-            parameter.part(),
-            Some(Part::Element { .. } | Part::Chunk { .. } | Part::Whole { tile: Some(_), .. })
-        )
-    };
+    let sets_domain = |parameter: &Parameter| parameter.meaning.sets_domain;
     if kernel.options.domain.is_none() && !kernel.parameters.iter().any(sets_domain) {
-        let example = kernel.parameters.iter().find(|parameter| parameter.view().is_some());
+        let example = kernel.parameters.iter().find(|parameter| parameter.is_view());
         let example = example.map_or("n".into(), |parameter| {
             format!("{}.{}()", parameter.name, if kernel.axes == 1 { "len" } else { "shape" })
         });
@@ -111,64 +94,46 @@ pub(super) fn kernel(kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
-fn name_span(kernel: &Kernel) -> Span {
+fn name_span(kernel: &Definition) -> Span {
     kernel.function.sig.ident.span()
 }
 
 fn repeats(parameter: &Parameter, earlier: &[Parameter]) -> Option<&'static str> {
-    let is_again = earlier.iter().any(|earlier| {
-        std::mem::discriminant(&earlier.kind) == std::mem::discriminant(&parameter.kind)
-    });
-    (is_again && matches!(parameter.kind, Kind::Index(_) | Kind::Block | Kind::Grid))
+    let own = parameter.meaning.only_one?;
+    (earlier.iter().any(|earlier| earlier.meaning.only_one == Some(own)))
         .then_some("a kernel takes this once\nhelp: remove one of the two")
 }
 
 /// The entry's types refuse this too, but in terms of generated code.
 fn outlives_launch(parameter: &Parameter) -> Option<&'static str> {
     let is_static = |ty| text::find(ty, |word| word == "static").is_some();
-    (is_static(&parameter.ty) && !parameter.data_type().is_some_and(is_static))
+    (is_static(&parameter.ty) && !parameter.meaning.data_type.as_ref().is_some_and(is_static))
         .then_some("a kernel has this only while it runs, so it cannot be `'static`\nhelp: leave the lifetime out")
 }
 
 /// Why the parameter does not go with the rest of the kernel, if it does not.
-fn misfits(kernel: &Kernel, parameter: &Parameter) -> Option<&'static str> {
-    let (is_cooperative, has_grid) = (
-        kernel.is_cooperative(),
-        kernel.parameters.iter().any(|other| matches!(other.kind, Kind::Grid)),
-    );
-    let is_by_block =
-        matches!(parameter.part(), Some(Part::PerBlock | Part::Whole { tile: Some(_), .. }));
-    let is_by_item = matches!(parameter.kind, Kind::Index(_))
-        || matches!(
-            parameter.part(),
-            Some(Part::Element { .. } | Part::Chunk { .. } | Part::PerWarp)
-        );
-    Some(match (&parameter.kind, parameter.part()) {
-        _ if has_grid && (is_by_item || is_by_block) => {
+fn misfits(kernel: &Definition, parameter: &Parameter) -> Option<&'static str> {
+    let (is_cooperative, meaning) = (kernel.is_cooperative(), &parameter.meaning);
+    let has_grid = kernel.parameters.iter().any(|other| other.meaning.team == Some(Team::Grid));
+    Some(match meaning.is_optional {
+        _ if has_grid && meaning.scope != Scope::Any => {
             "with a `ThreadGrid` each thread takes several items, so has no index or element of its own\nhelp: loop over `grid.items()`, and take `&[T]` or `Scatter<T>`"
         }
-        (Kind::Shared(..), _) | (_, Some(Part::PerWarp)) if !is_cooperative => NEEDS_BLOCK,
-        _ if is_by_block && !is_cooperative => NEEDS_BLOCK,
-        _ if is_by_block && kernel.options.block.is_none() => {
+        _ if meaning.needs_team && !is_cooperative => {
+            "this is for threads that work together\nhelp: add a parameter `block: ThreadBlock`"
+        }
+        _ if meaning.scope == Scope::Block && kernel.options.block.is_none() => {
             "the caller must know how many blocks there are to size this\nhelp: declare the block: `#[gpu_kernel(block = 256)]`"
         }
-        (
-            _,
-            Some(Part::Element { is_optional: false } | Part::Chunk { is_optional: false, .. }),
-        ) if is_cooperative => {
+        Some(false) if is_cooperative => {
             "in a cooperative kernel, threads past the end of the domain run too, and have no element\nhelp: take an `Option` of this, which is `None` for them"
         }
-        (_, Some(Part::Element { is_optional: true } | Part::Chunk { is_optional: true, .. }))
-            if !is_cooperative =>
-        {
+        Some(true) if !is_cooperative => {
             "every item of this kernel has its element\nhelp: remove the `Option`, or take a `ThreadBlock` to make the kernel cooperative"
         }
-        (_, Some(Part::Pointer)) if !matches!(kernel.function.sig.safety, Safety::Unsafe(_)) => {
+        _ if meaning.is_unchecked && !matches!(kernel.function.sig.safety, Safety::Unsafe(_)) => {
             "nothing checks what a kernel does with a raw pointer\nhelp: declare it as an `unsafe fn`, or take `&[T]` or `Scatter<T>`"
         }
         _ => return None,
     })
 }
-
-const NEEDS_BLOCK: &str =
-    "this is for threads that work together\nhelp: add a parameter `block: ThreadBlock`";

@@ -1,10 +1,11 @@
 //! The GPU's entries, and what the compiler reports back about them.
 
 use super::associated::Associated;
-use super::entry::{self, EntryParameter, data, private};
-use super::parameter::{Kind, Parameter, Part};
-use super::{Kernel, text};
+use super::entry::{self, OnGpu};
+use super::parameter::{InWide, Packed, Parameter, tile_constant};
+use super::{Definition, text};
 use crate::layout::fingerprint;
+use crate::private;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -14,12 +15,13 @@ use warpfit_compiler::{
 };
 
 /// What the compiler is given.
-pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
+pub(super) fn request(kernel: &Definition) -> warpfit_compiler::Request {
     let (mut function, mut source) = (kernel.function.clone(), MappedText::default());
     (function.attrs, function.vis) = (Vec::new(), syn::Visibility::Inherited);
     source.push_generated("#[inline(always)]");
     text::mapped(&function, &mut source);
-    let (parameters, mut entries) = (entry::parameters(kernel), Vec::new());
+    let (parameters, mut entries) =
+        (Vec::from_iter(kernel.parameters.iter().flat_map(entry::on_gpu)), Vec::new());
     for (number, instance) in kernel.instances.iter().enumerate() {
         let constants = entry::constants(kernel);
         let no_block = kernel.options.block.is_none().then(|| {
@@ -49,7 +51,7 @@ pub(super) fn request(kernel: &Kernel) -> warpfit_compiler::Kernel {
             .chain(path.segments.iter().map(|segment| segment.ident.unraw().to_string()))
             .collect()
     };
-    warpfit_compiler::Kernel {
+    warpfit_compiler::Request {
         name: function.sig.ident.unraw().to_string(),
         text: source,
         entries,
@@ -99,19 +101,22 @@ impl Facts<'_> {
 /// The fingerprint of a parameter's data. Shared memory is never copied, so need not be plain.
 pub(super) fn layout(parameter: &Parameter) -> TokenStream {
     let private = private();
-    match (&parameter.kind, parameter.data_type()) {
-        (Kind::Shared(contents, _), _) => quote!(#private::Fingerprint::of::<#contents>().finish()),
-        (_, data) => data.map_or(quote!(0u64), fingerprint),
+    match (&parameter.meaning.packed, &parameter.meaning.data_type) {
+        (Some((_, Packed::Region)), contents) => {
+            quote!(#private::Fingerprint::of::<#contents>().finish())
+        }
+        (_, data) => data.as_ref().map_or(quote!(0u64), fingerprint),
     }
 }
 
-fn facts(kernel: &Kernel, number: usize) -> TokenStream {
+fn facts(kernel: &Definition, number: usize) -> TokenStream {
     let (symbol, count) = (format!("{FACTS_SYMBOL}{number}"), 4 + 4 * kernel.parameters.len());
     let (name, private) = (format_ident!("{symbol}"), private());
-    let elements = wide_parameters(kernel).map(|(_, parameter)| parameter.data_type());
-    let of_parameters = kernel.parameters.iter().enumerate().map(|(position, parameter)| {
-        let (ty, layout, tile) = (parameter.data_type().cloned().unwrap_or(parse_quote!(())), layout(parameter), entry::tile(position));
-        let tile = if matches!(parameter.part(), Some(Part::Whole { tile: Some(_), .. })) { quote!(#tile[0] * #tile[1] * #tile[2]) } else { quote!(1) };
+    let elements = wide_parameters(kernel).map(|parameter| &parameter.meaning.data_type);
+    let of_parameters = kernel.parameters.iter().map(|parameter| {
+        let ty = parameter.meaning.data_type.clone().unwrap_or(parse_quote!(()));
+        let (layout, tile) = (layout(parameter), tile_constant(parameter.position));
+        let tile = parameter.meaning.tile.as_ref().map_or(quote!(1), |_| quote!(#tile[0] * #tile[1] * #tile[2]));
         quote!(::core::mem::size_of::<#ty>() as u64, ::core::mem::align_of::<#ty>() as u64, #layout, (#tile) as u64)
     });
     quote! {
@@ -122,7 +127,7 @@ fn facts(kernel: &Kernel, number: usize) -> TokenStream {
 }
 
 /// rustc works it out, since a type's name does not say what it is.
-fn aliasing(parameters: &[EntryParameter], number: usize) -> TokenStream {
+fn aliasing(parameters: &[OnGpu], number: usize) -> TokenStream {
     let (symbol, count) = (format!("{ALIASING_SYMBOL}{number}"), 1 + parameters.len());
     let (name, private) = (format_ident!("{symbol}"), private());
     let each = parameters.iter().map(|parameter| &parameter.aliasing);
@@ -136,28 +141,26 @@ fn aliasing(parameters: &[EntryParameter], number: usize) -> TokenStream {
 }
 
 /// The elements that the wide entry moves. There are none if the kernel cannot have one.
-fn wide_parameters(kernel: &Kernel) -> impl Iterator<Item = (usize, &Parameter)> {
-    let has_chunks = kernel
-        .parameters
-        .iter()
-        .any(|parameter| matches!(parameter.part(), Some(Part::Chunk { .. })));
+fn wide_parameters(kernel: &Definition) -> impl Iterator<Item = &Parameter> {
     let can_go_wide = kernel.axes == 1
         && !kernel.is_cooperative()
-        && !has_chunks
+        && kernel
+            .parameters
+            .iter()
+            .all(|parameter| parameter.meaning.in_wide != InWide::Impossible)
         && kernel.options.block.is_none();
-    kernel.parameters.iter().enumerate().filter(move |(_, parameter)| {
-        can_go_wide && matches!(parameter.part(), Some(Part::Element { .. }))
-    })
+    (kernel.parameters.iter())
+        .filter(move |parameter| can_go_wide && parameter.meaning.in_wide == InWide::Element)
 }
 
 fn entry_function(
     symbol: &str,
-    kernel: &Kernel,
-    parameters: &[EntryParameter],
+    kernel: &Definition,
+    parameters: &[OnGpu],
     body: TokenStream,
 ) -> TokenStream {
     let (name, private, axes) = (format_ident!("{symbol}"), private(), kernel.axes);
-    let parameters = parameters.iter().map(|EntryParameter { name, ty, .. }| quote!(#name: #ty));
+    let parameters = parameters.iter().map(|OnGpu { name, ty, .. }| quote!(#name: #ty));
     quote! {
         #[unsafe(export_name = #symbol)]
         unsafe extern "ptx-kernel" fn #name(__domain: #private::Domain, #(#parameters),*) {
@@ -169,45 +172,38 @@ fn entry_function(
     }
 }
 
-fn scalar_entry(kernel: &Kernel, parameters: &[EntryParameter], number: usize) -> TokenStream {
-    let call = entry::call(kernel, |_, parameter| {
-        let Kind::Shared(contents, None) = &parameter.kind else { return None };
-        Some(quote!({
-            #[unsafe(link_section = ".shared")]
-            static mut __SHARED: ::core::mem::MaybeUninit<#contents> = ::core::mem::MaybeUninit::uninit();
-            __at.shared::<#contents>((&raw mut __SHARED).cast())
-        }))
-    });
+fn scalar_entry(kernel: &Definition, parameters: &[OnGpu], number: usize) -> TokenStream {
+    let call = entry::call(kernel, |parameter| parameter.meaning.bound_on_gpu.clone());
     // A cooperative kernel's threads must all reach its barriers, so none returns early.
     let body = if kernel.is_cooperative() { call } else { quote!(if __at.in_domain() { #call }) };
     entry_function(&format!("{ENTRY_SYMBOL}{number}"), kernel, parameters, body)
 }
 
-fn wide_entry(kernel: &Kernel, parameters: &[EntryParameter], number: usize) -> TokenStream {
+fn wide_entry(kernel: &Definition, parameters: &[OnGpu], number: usize) -> TokenStream {
     let (private, pack) = (private(), |position| format_ident!("__pack_{position}"));
-    let is_written = |parameter: &Parameter| parameter.view().is_some_and(|view| view.is_written);
     let (mut loads, mut stores) = (Vec::new(), Vec::new());
-    for (position, parameter) in wide_parameters(kernel) {
-        let (pack, data) = (pack(position), data(position));
+    for parameter in wide_parameters(kernel) {
+        let (pack, data) = (pack(parameter.position), parameter.data());
         loads.push(quote!(let mut #pack = #private::load_pack::<_, __LANES>(#data, __first);));
         stores.extend(
-            is_written(parameter)
+            parameter
+                .is_written()
                 .then(|| quote!(#private::store_pack::<_, __LANES>(#data, __first, #pack);)),
         );
     }
     if loads.is_empty() {
         return TokenStream::new();
     }
-    let in_pack = entry::call(kernel, |position, parameter| {
-        let (pack, borrow) =
-            (pack(position), if is_written(parameter) { quote!(&mut) } else { quote!(&) });
-        match (&parameter.kind, parameter.part()) {
-            (Kind::Index(_), _) => Some(quote!(__first.wrapping_add(__lane))),
-            (_, Some(Part::Element { .. })) => Some(quote!(#borrow #pack[__lane])),
-            _ => None,
+    let in_pack = entry::call(kernel, |parameter| {
+        let borrow = if parameter.is_written() { quote!(&mut) } else { quote!(&) };
+        let pack = pack(parameter.position);
+        match parameter.meaning.in_wide {
+            InWide::Index => Some(quote!(__first.wrapping_add(__lane))),
+            InWide::Element => Some(quote!(#borrow #pack[__lane])),
+            InWide::Same | InWide::Impossible => None,
         }
     });
-    let single = entry::call(kernel, |_, _| None);
+    let single = entry::call(kernel, |_| None);
     let body = quote! {
         if #private::has_pack::<__LANES>(&__at) {
             let __first = __at.index[0].wrapping_mul(__LANES);

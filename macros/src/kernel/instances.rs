@@ -1,6 +1,6 @@
 //! The concrete forms of a generic kernel, and the trait that tells a caller which there are.
 
-use super::Kernel;
+use super::Definition;
 use super::associated::Associated;
 use super::text::{find, plain};
 use proc_macro2::{Span, TokenStream};
@@ -160,14 +160,14 @@ fn alias(name: &Ident, parameter: &GenericParam, value: impl ToTokens) -> TokenS
 /// The trait of a generic kernel's instances, such as `ScaleInstance`. Its first type parameter is
 /// the one that implements it, and the other parameters are the trait's.
 pub(super) struct InstanceTrait<'a> {
-    kernel: &'a Kernel,
+    kernel: &'a Definition,
     name: Ident,
     /// The position of the first type parameter.
     subject: Option<usize>,
 }
 
 impl<'a> InstanceTrait<'a> {
-    pub(super) fn of(kernel: &'a Kernel) -> Option<Self> {
+    pub(super) fn of(kernel: &'a Definition) -> Option<Self> {
         let generics = &kernel.function.sig.generics;
         let snake = kernel.function.sig.ident.unraw().to_string();
         let capitalised = |word: &str| {
@@ -199,7 +199,7 @@ impl<'a> InstanceTrait<'a> {
     }
 
     pub(super) fn definition(&self) -> TokenStream {
-        let Kernel { function, instances, .. } = self.kernel;
+        let Definition { function, instances, .. } = self.kernel;
         let (name, visibility, kernel) = (&self.name, &function.vis, function.sig.ident.unraw());
         let others = parameters(&function.sig.generics)
             .enumerate()

@@ -2,6 +2,7 @@
 
 mod associated;
 mod check;
+mod description;
 mod device;
 mod entry;
 mod host;
@@ -16,13 +17,14 @@ pub(crate) use options::value;
 
 use instances::Instance;
 use options::Options;
-use parameter::{Kind, Parameter};
+use parameter::Parameter;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, FnArg, Ident, Item, ItemFn, PatType, Result};
 use warpfit_compiler::Compiled;
 
-struct Kernel {
+/// A kernel as the user has defined it.
+struct Definition {
     /// Without Warpfit's attributes on its parameters.
     function: ItemFn,
     options: Options,
@@ -48,7 +50,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             .collect();
         }
     };
-    match Kernel::parse(options, function.clone()) {
+    match Definition::parse(options, function.clone()) {
         Err(error) => stand_in::expand(&function, error),
         Ok(kernel) => match kernel.compile() {
             Ok(compiled) => host::expand(&kernel, compiled.as_ref()),
@@ -59,7 +61,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     }
 }
 
-impl Kernel {
+impl Definition {
     fn parse(options: TokenStream, mut function: ItemFn) -> Result<Self> {
         let options: Options = syn::parse2(options)?;
         check::signature(&function.sig)?;
@@ -89,13 +91,13 @@ impl Kernel {
 
     /// Keeps rustc from calling a parameter unused if only an attribute's expression uses it.
     fn with_settings_counted_as_uses(mut self) -> Self {
-        let lengths = self.parameters.iter().filter_map(host::parameter_length);
+        let lengths = self.parameters.iter().flat_map(|parameter| &parameter.meaning.length);
         let settings = self
             .options
             .requires
             .iter()
             .chain(self.options.domain.iter().map(|domain| &domain.whole))
-            .chain(lengths);
+            .chain(lengths.map(parameter::Length::expression));
         let settings = quote!(#(#settings)*);
         for (parameter, input) in self.parameters.iter().zip(&mut self.function.sig.inputs) {
             if let (FnArg::Typed(typed), Some(_)) =
@@ -108,7 +110,7 @@ impl Kernel {
     }
 
     fn is_cooperative(&self) -> bool {
-        self.parameters.iter().any(|parameter| matches!(parameter.kind, Kind::Block | Kind::Grid))
+        self.parameters.iter().any(|parameter| parameter.meaning.team.is_some())
     }
 
     /// `None` if this build makes no program, or is about to fail for a reason that rustc gives.
@@ -136,15 +138,17 @@ impl Kernel {
 /// How a variable is handed to a wrapper.
 pub(crate) enum Passing {
     Value,
-    Shared,
-    Exclusive,
+    Reference,
+    MutableReference,
 }
 
 /// The name and manner of the argument for a parameter, if the caller passes one.
 pub(crate) fn passing(typed: &PatType) -> Result<Option<(Ident, Passing)>> {
     let parameter = Parameter::parse(&mut typed.clone(), 0)?;
-    let passing = parameter.view().map_or(Passing::Value, |view| {
-        if view.is_written { Passing::Exclusive } else { Passing::Shared }
-    });
+    let passing = match (parameter.is_view(), parameter.is_written()) {
+        (false, _) => Passing::Value,
+        (true, false) => Passing::Reference,
+        (true, true) => Passing::MutableReference,
+    };
     Ok(parameter.is_passed().then_some((parameter.name, passing)))
 }

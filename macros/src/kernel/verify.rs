@@ -2,39 +2,38 @@
 
 use super::device::Facts;
 use super::instances::Instance;
-use super::parameter::{Kind, Parameter};
-use super::{Kernel, text};
+use super::parameter::{Packed, Parameter};
+use super::{Definition, entry, text};
+use std::ops::Range;
 use syn::{Error, Result};
+use warpfit_compiler::{CompiledInstance, Feature, Image};
 
-const MOST_PARAMETER_BYTES: u64 = 4096;
-/// The sizes of the entry's own parameters.
-const DOMAIN_BYTES: u64 = 48;
-const VIEW_BYTES: u64 = 48;
+const MOST_PARAMETER_BYTES: usize = 4096;
 const MOST_SHARED_ALIGNMENT: u64 = 128;
-/// Instructions that older GPUs lack: the first target with each, and what a kernel does with it.
-const RECENT: [(&str, u32, &str); 3] = [
-    ("mma.sync.aligned.m16n8k16", 80, "multiplies tiles with `warpfit::mma`"),
-    ("ldmatrix.", 75, "loads tiles with `warpfit::mma`"),
-    ("cp.async.", 80, "copies asynchronously"),
+/// What older GPUs lack: the first target with each, and what a kernel does with it.
+const RECENT: [(Feature, u32, &str); 3] = [
+    (Feature::TileProduct, 80, "multiplies tiles with `warpfit::mma`"),
+    (Feature::TileLoad, 75, "loads tiles with `warpfit::mma`"),
+    (Feature::AsyncCopy, 80, "copies asynchronously"),
 ];
 
 pub(super) fn instance(
-    kernel: &Kernel,
+    kernel: &Definition,
     instance: &Instance,
-    compiled: &warpfit_compiler::Instance,
+    compiled: &CompiledInstance,
 ) -> Result<()> {
     let (facts, name) = (Facts(&compiled.facts), instance.name(&kernel.function.sig.ident));
     block(kernel, &facts)?;
-    parameter_bytes(kernel, &name, &facts)?;
-    for (position, parameter) in kernel.parameters.iter().enumerate() {
-        let facts = facts.parameter(position);
+    parameter_bytes(kernel, &name, &compiled.images[0].entries[0].parameters)?;
+    for parameter in &kernel.parameters {
+        let facts = facts.parameter(parameter.position);
+        let is_shared = matches!(parameter.meaning.packed, Some((_, Packed::Region)));
         if facts.tile == 0 {
             return Err(Error::new_spanned(
                 &parameter.ty,
                 "a tile cannot be empty\nhelp: make each of its sizes at least 1",
             ));
-        } else if matches!(parameter.kind, Kind::Shared(..)) && facts.align > MOST_SHARED_ALIGNMENT
-        {
+        } else if is_shared && facts.align > MOST_SHARED_ALIGNMENT {
             return Err(Error::new_spanned(
                 &parameter.ty,
                 format!(
@@ -43,15 +42,10 @@ pub(super) fn instance(
             ));
         }
     }
-    kernel
-        .options
-        .targets
-        .iter()
-        .zip(&compiled.ptx)
-        .try_for_each(|(&target, ptx)| code(kernel, &name, target, ptx))
+    compiled.images.iter().try_for_each(|image| code(kernel, &name, image))
 }
 
-fn block(kernel: &Kernel, facts: &Facts) -> Result<()> {
+fn block(kernel: &Definition, facts: &Facts) -> Result<()> {
     let Some(declared) = &kernel.options.block else { return Ok(()) };
     let [x, y, z] = facts.block();
     let message = match x.saturating_mul(y).saturating_mul(z) {
@@ -71,39 +65,32 @@ fn block(kernel: &Kernel, facts: &Facts) -> Result<()> {
     Err(Error::new_spanned(&declared.whole, message))
 }
 
-fn parameter_bytes(kernel: &Kernel, name: &str, facts: &Facts) -> Result<()> {
-    let size_and_align = |(position, parameter): (usize, &Parameter)| match (
-        &parameter.kind,
-        facts.parameter(position),
-    ) {
-        (Kind::Value, value) => (value.size.max(value.align.min(8)), value.align.min(8)),
-        (Kind::View(_), _) => (VIEW_BYTES, 8),
-        (Kind::Shared(..), _) => (8, 4),
-        (Kind::Grid, _) => (8, 8),
-        (Kind::Index(_) | Kind::Block, _) => (0, 1),
-    };
-    let sizes: Vec<_> = kernel.parameters.iter().enumerate().map(size_and_align).collect();
-    let total =
-        sizes.iter().fold(DOMAIN_BYTES, |end, (size, align)| end.next_multiple_of(*align) + size);
-    let each = || kernel.parameters.iter().zip(&sizes).filter(|(_, (size, _))| *size > 0);
+/// `places` are those of the entry's own parameters, of which the domain is the first.
+fn parameter_bytes(kernel: &Definition, name: &str, places: &[Range<usize>]) -> Result<()> {
+    let [domain, .., last] = places else { return Ok(()) };
+    let (domain, total, mut sizes) = (domain.len(), last.end, places[1..].iter().map(Range::len));
+    let size = |parameter: &Parameter| sizes.by_ref().take(entry::on_gpu(parameter).len()).sum();
+    let sizes: Vec<usize> = kernel.parameters.iter().map(size).collect();
+    let each = || kernel.parameters.iter().zip(&sizes).filter(|(_, size)| **size > 0);
     let Some((largest, _)) =
-        each().max_by_key(|(_, (size, _))| size).filter(|_| total > MOST_PARAMETER_BYTES)
+        each().max_by_key(|(_, size)| **size).filter(|_| total > MOST_PARAMETER_BYTES)
     else {
         return Ok(());
     };
     let list: String =
-        each().map(|(parameter, (size, _))| format!("`{}` {size}, ", parameter.name)).collect();
+        each().map(|(parameter, size)| format!("`{}` {size}, ", parameter.name)).collect();
     let message = format!(
         "the parameters of `{name}` take {total} bytes, and a launch carries {MOST_PARAMETER_BYTES}\n\
-         note: {list}the domain {DOMAIN_BYTES}\nhelp: pass `{}` in a buffer, and take it as `&[T]`",
+         note: {list}the domain {domain}\nhelp: pass `{}` in a buffer, and take it as `&[T]`",
         largest.name
     );
     Err(Error::new_spanned(&largest.ty, message))
 }
 
-fn code(kernel: &Kernel, name: &str, target: u32, ptx: &str) -> Result<()> {
+fn code(kernel: &Definition, name: &str, image: &Image) -> Result<()> {
+    let (target, uses) = (image.target, |feature| image.features.contains(&feature));
     let (body, own_name) = (&kernel.function.block, kernel.function.sig.ident.span());
-    if target < 70 && ptx.contains("match.any") {
+    if target < 70 && uses(Feature::WarpMatch) {
         let span = text::find(body, |word| word.starts_with("match_a")).unwrap_or(own_name);
         return Err(Error::new(
             span,
@@ -112,8 +99,8 @@ fn code(kernel: &Kernel, name: &str, target: u32, ptx: &str) -> Result<()> {
             ),
         ));
     }
-    for (instruction, first, deed) in RECENT {
-        if target < first && ptx.contains(instruction) {
+    for (feature, first, deed) in RECENT {
+        if target < first && uses(feature) {
             return Err(Error::new(
                 own_name,
                 format!(
@@ -123,14 +110,14 @@ fn code(kernel: &Kernel, name: &str, target: u32, ptx: &str) -> Result<()> {
         }
     }
     for denied in &kernel.options.denied {
-        if denied == "f64" && ptx.contains(".f64") {
+        if denied == "f64" && uses(Feature::F64) {
             let span = text::find(body, |word| word.ends_with("f64")).unwrap_or(denied.span());
             let help = "a float literal is an `f64` unless something makes it `f32`, as in `0.5f32`; some of the rarer `f32` functions use `f64` too";
             return Err(Error::new(
                 span,
                 format!("`{name}` computes in `f64`, which it denies\nhelp: {help}"),
             ));
-        } else if denied == "local_memory" && ptx.contains("\t.local") {
+        } else if denied == "local_memory" && uses(Feature::LocalMemory) {
             let help = "index arrays by constants, or in loops of a fixed length, or keep them in shared memory";
             return Err(Error::new(
                 denied.span(),

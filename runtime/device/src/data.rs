@@ -55,7 +55,7 @@ pub struct Type<T: ?Sized>(PhantomData<T>);
 /// The answers for a type of which nothing is known.
 pub trait AnyType {
     /// For elements that each thread writes its own of.
-    const OWNED: Aliasing = Aliasing::Whole;
+    const OWNED: Aliasing = Aliasing::Indivisible;
     /// How to describe it part by part.
     #[cfg(not(target_arch = "nvptx64"))]
     const DESCRIBE: Option<Describe> = None;

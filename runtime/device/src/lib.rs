@@ -1,7 +1,10 @@
 //! What Warpfit kernels call. Use it through the `warpfit` crate, which re-exports it.
 //!
 //! The crate is built twice: by cargo for the CPU device, and by Warpfit's compiler for the GPU,
-//! where it stands in for `warpfit`. Only the `cpu` and `gpu` modules differ between the two.
+//! where it stands in for `warpfit`. What differs is mostly in `cpu/` and `gpu/`, of which each build
+//! takes one as `target`. The maths, the halves, tiles and some warp calls choose an instruction under a
+//! `cfg` of their own. The GPU's build has no bytemuck, so `DeviceCopy` and `Pod` check nothing there: the
+//! host's build of the same code does.
 
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 // The compiler's `unstable.rs` has the features for the GPU's build.

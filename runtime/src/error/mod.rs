@@ -9,7 +9,9 @@ pub(crate) mod show;
 pub use difference::Difference;
 pub use fault::{Hazard, HazardKind, KernelPanic, SourceLocation};
 pub use memory::{MemoryHolder, OutOfMemory};
-pub use refusal::{Refusal, Resource};
+pub use refusal::Refusal;
+
+pub use crate::plan::misfit::Resource;
 
 use show::{Count, Sizes, Version};
 use std::fmt;

@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::show::{Bytes, Count, Sizes, Version};
-use crate::plan::{Config, Misfit};
+use crate::plan::{Config, Misfit, Resource};
 use std::fmt;
 
 /// Why a launch was not made, and the nearest one that would work.
@@ -24,40 +24,6 @@ pub struct Refusal {
     /// The nearest launch that works, if one does.
     pub nearest: Option<Config>,
     pub(crate) registers: usize,
-}
-
-/// What a [`Refusal`] is about, and the unit of its numbers. Axes count from 0, for x.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Resource {
-    /// Threads in a block.
-    Threads,
-    /// Threads along one axis of a block. Zero is refused too.
-    BlockAxis(usize),
-    /// Threads in a cooperative kernel's block, which must be a multiple of the limit.
-    WholeWarps,
-    /// Threads in a block, whose shape must be the one that the kernel declares.
-    DeclaredBlock,
-    /// Blocks along one axis of the grid.
-    GridAxis(usize),
-    /// Blocks that the domain needs along an axis, against those that were given.
-    Coverage(usize),
-    /// Registers in a block, as the hardware rounds them.
-    Registers,
-    /// Bytes of static and dynamic shared memory in a block.
-    SharedMemory,
-    /// Bytes of dynamic shared memory that the kernel declares, against those that were given.
-    DeclaredSharedMemory,
-    /// Bytes of local memory for a thread.
-    LocalMemory,
-    /// Bytes of parameters.
-    ParameterBytes,
-    /// Blocks of a cooperative launch, which must all run at once.
-    ResidentBlocks,
-    /// The compute capability, such as 70.
-    ComputeCapability,
-    /// The version of PTX, such as 78, against the newest that the driver reads.
-    PtxVersion,
 }
 
 impl Refusal {
@@ -210,4 +176,20 @@ impl fmt::Display for Refusal {
             self.help()
         )
     }
+}
+
+#[test]
+fn too_many_registers_are_explained_with_a_size_that_fits() {
+    let config = |threads| Config { block: [threads, 1, 1], grid: [1; 3], shared_bytes: 0 };
+    let misfit = Misfit {
+        resource: Resource::Registers,
+        need: 73_728,
+        limit: 65_536,
+        refused: config(1024),
+        nearest: Some(config(896)),
+    };
+    let expected = "kernel `blur` cannot launch 1024 threads per block on GeForce GTX 1050 Ti:\n  \
+        it uses 72 registers per thread, 73,728 per block, and the limit is 65,536\n  \
+        help: use at most 896 threads, or leave `block` out to have it chosen";
+    assert_eq!(Refusal::error("blur", "GeForce GTX 1050 Ti", 72, misfit).to_string(), expected);
 }

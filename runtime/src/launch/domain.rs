@@ -1,11 +1,10 @@
 //! Finds a launch's domain, and checks every length against it. Kernels' safety rests on this.
 
-use super::argument::{Argument, Given, views};
+use super::argument::Argument;
 use crate::error::show::Sizes;
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Parameter, Role};
+use crate::kernel::{Demand, Kernel, Offer, Parameter};
 use crate::plan::{Config, WARP, volume};
-use warpfit_device::__private::Shape;
 
 /// The domain: the one that is `declared`, else the first argument's that has one.
 pub(super) fn resolve(
@@ -24,26 +23,28 @@ pub(super) fn resolve(
         );
         return Err(Error::Unsupported { reason });
     }
-    let mut known = declared.map(|domain| (domain, None));
-    for (parameter, argument) in kernel.parameters.iter().zip(arguments) {
-        let (items, is_flat) = match (parameter.role, argument.0) {
-            (Role::Element, Given::View(view, axes)) => (view.shape.extent, axes < kernel.axes),
-            (Role::Chunk, Given::View(rows, _)) => ([rows.shape.extent[1], 1, 1], false),
-            (_, Given::Chunks(_, 0)) => {
-                let reason = format!(
-                    "kernel `{}` cannot take `{}` in chunks of no elements",
-                    kernel.name, parameter.name
-                );
-                return Err(Error::BadView { reason });
+    let (mut known, mut tiles) = (declared.map(|domain| (domain, None)), None);
+    for (parameter, offer) in offers(kernel, arguments) {
+        if offer.chunk_len == Some(0) {
+            let reason = format!(
+                "kernel `{}` cannot take `{}` in chunks of no elements",
+                kernel.name, parameter.name
+            );
+            return Err(Error::BadView { reason });
+        }
+        let (items, is_flat, unit) = match parameter.role.demand(&offer, kernel.axes) {
+            Demand::Items(items) => (items, false, ""),
+            Demand::FlatItems(items) => (items, true, ""),
+            Demand::Chunks(count) => ([count, 1, 1], false, ", counted in rows or chunks"),
+            Demand::Tiles(count) => {
+                tiles.get_or_insert(count);
+                continue;
             }
-            (_, Given::Chunks(view, len)) => ([view.shape.extent[0].div_ceil(len), 1, 1], false),
-            _ => continue,
+            Demand::Warps(_) | Demand::Blocks(_) | Demand::Nothing => continue,
         };
         let (domain, source) = *known.get_or_insert((items, Some(parameter.name)));
         let expected = if is_flat { [volume(domain), 1, 1] } else { domain };
         if items != expected {
-            let unit =
-                if parameter.role == Role::Chunk { ", counted in rows or chunks" } else { "" };
             let because = match source {
                 Some(source) => format!("`{source}` has that many items{unit}"),
                 None => format!("its domain is {}{unit}", Sizes(domain)),
@@ -51,15 +52,10 @@ pub(super) fn resolve(
             return Err(mismatch(kernel, parameter, items, expected, because));
         }
     }
-    let by_tiles = || {
-        let (tiles, block) = (
-            views(kernel, arguments).find_map(|(parameter, view)| tiles(parameter, &view.shape))?,
-            kernel.block?,
-        );
-        Some([0, 1, 2].map(|axis| tiles[axis].saturating_mul(block[axis])))
-    };
+    let by_tiles = (tiles.zip(kernel.block))
+        .map(|(tiles, block)| [0, 1, 2].map(|axis| tiles[axis].saturating_mul(block[axis])));
     // The macro refuses a kernel that has none of these.
-    Ok(known.map(|known| known.0).or_else(by_tiles).unwrap_or([0; 3]))
+    Ok(known.map(|known| known.0).or(by_tiles).unwrap_or([0; 3]))
 }
 
 /// Checks the arguments that have an element for each warp or block.
@@ -72,18 +68,20 @@ pub(super) fn check_against_grid(
     if !kernel.is_cooperative {
         return Ok(());
     }
-    for (parameter, view) in views(kernel, arguments) {
-        let (found, expected, unit) = match (parameter.role, tiles(parameter, &view.shape)) {
-            (Role::PerWarp, _) => {
-                (view.shape.extent, [domain[0].div_ceil(WARP), 1, 1], "an element for each warp")
+    for (parameter, offer) in offers(kernel, arguments) {
+        let (found, expected, unit) = match parameter.role.demand(&offer, kernel.axes) {
+            Demand::Warps(found) => {
+                (found, [domain[0].div_ceil(WARP), 1, 1], "an element for each warp")
             }
-            (Role::PerBlock, _) => {
-                (view.shape.extent, [volume(config.grid), 1, 1], "an element for each block")
+            Demand::Blocks(found) => {
+                (found, [volume(config.grid), 1, 1], "an element for each block")
             }
-            (_, Some(tiles)) => {
-                (tiles, config.grid, "a tile for each block, and these lengths count tiles")
+            Demand::Tiles(found) => {
+                (found, config.grid, "a tile for each block, and these lengths count tiles")
             }
-            _ => continue,
+            Demand::Items(_) | Demand::FlatItems(_) | Demand::Chunks(_) | Demand::Nothing => {
+                continue;
+            }
         };
         if found != expected && (volume(found), volume(expected)) != (0, 0) {
             let because = format!(
@@ -97,31 +95,12 @@ pub(super) fn check_against_grid(
     Ok(())
 }
 
-/// The shape that the entry gets for a view.
-pub(super) fn shape_for_entry(
-    kernel: &Kernel,
-    role: Role,
-    given: Given,
-    domain: [usize; 3],
-) -> Shape {
-    match (role, given) {
-        (Role::Element, Given::View(_, axes)) if axes < kernel.axes => {
-            Shape { extent: domain, pitch: [domain[0], domain[0] * domain[1]] }
-        }
-        (Role::Chunk, Given::View(rows, _)) => {
-            Shape { extent: [rows.shape.extent[0], domain[0], rows.span()], ..rows.shape }
-        }
-        (_, Given::Chunks(view, len)) => {
-            Shape { extent: [len, domain[0], view.span()], pitch: [len, 0] }
-        }
-        (_, Given::View(view, _)) => view.shape,
-        _ => Shape::default(),
-    }
-}
-
-fn tiles(parameter: &Parameter, shape: &Shape) -> Option<[usize; 3]> {
-    let Role::Tile(tile) = parameter.role else { return None };
-    Some([0, 1, 2].map(|axis| shape.extent[axis].div_ceil(tile[axis])))
+fn offers(
+    kernel: &'static Kernel,
+    arguments: &[Argument],
+) -> impl Iterator<Item = (&'static Parameter, Offer)> {
+    let pairs = kernel.parameters.iter().zip(arguments);
+    pairs.filter_map(|(parameter, argument)| Some((parameter, argument.0.offer()?)))
 }
 
 #[cold]

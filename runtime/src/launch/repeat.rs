@@ -3,94 +3,19 @@
 //! Every check and the plan depend only on the views' shapes and alignments and on the domain. If
 //! those are as before, the new addresses and values are written over the old ones.
 
-use super::Call;
 use super::argument::{Argument, Given};
-use crate::device::Stream;
-use crate::device::backend::{Launch, Step};
-use crate::device::order::Access;
-use crate::device::shared::State;
+use super::call::{Call, Choice};
+use super::memo::{LastLaunch, Memo, SeenView};
+use super::pack::{self, Packer};
+use crate::backend::{Launch, Step};
+use crate::context::{Access, RawStream, State};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
-use crate::memory::BlockId;
 use std::borrow::Cow;
-use std::ops::Range;
 use std::sync::Arc;
-use warpfit_device::__private::Shape;
 
 /// The bits of an address that decide whether the wide entry can take it.
 const ALIGNMENT_BITS: u64 = 15;
-
-pub(super) struct LastLaunch {
-    step: Step<'static>,
-    declared: Option<[usize; 3]>,
-    values: Vec<SeenValue>,
-    views: Vec<SeenView>,
-}
-
-struct SeenValue {
-    argument: usize,
-    /// Where it is packed.
-    place: Range<usize>,
-}
-
-/// What was checked of a view, and the block that it lay in.
-struct SeenView {
-    argument: usize,
-    offset: usize,
-    shape: Shape,
-    chunk_len: usize,
-    alignment: u64,
-    used: (BlockId, Access),
-}
-
-impl Call<'_> {
-    /// Keeps a launch that has passed its checks, if nothing else went into its plan. After a
-    /// kernel's first, that allocates nothing.
-    pub(super) fn remember(
-        &self,
-        last: &mut Option<Box<LastLaunch>>,
-        declared: Option<[usize; 3]>,
-        launch: &Launch,
-    ) {
-        let last = last.get_or_insert_with(|| {
-            let step = Step::Launch(launch.clone()).to_owned();
-            Box::new(LastLaunch { step, declared, values: Vec::new(), views: Vec::new() })
-        });
-        if let Step::Launch(kept) = &mut last.step {
-            kept.bytes.to_mut().copy_from_slice(&launch.bytes);
-            *kept = Launch {
-                bytes: std::mem::take(&mut kept.bytes),
-                offsets: std::mem::take(&mut kept.offsets),
-                ..*launch
-            };
-        }
-        let mut offsets = launch.offsets[1..].iter().map(|&offset| usize::from(offset));
-        last.declared = declared;
-        last.values.clear();
-        last.views.clear();
-        for (argument, (given, parameter)) in
-            self.arguments.iter().zip(self.kernel.parameters).enumerate()
-        {
-            let offset = offsets.next().unwrap_or(0);
-            if let Some((view, chunk_len)) = given.0.view() {
-                let (alignment, used) =
-                    (view.address & ALIGNMENT_BITS, (view.memory.block, parameter.access()));
-                last.views.push(SeenView {
-                    argument,
-                    offset,
-                    shape: view.shape,
-                    chunk_len,
-                    alignment,
-                    used,
-                });
-                // Its shape is a parameter too.
-                offsets.next();
-            } else if let Given::Value(..) = given.0 {
-                last.values.push(SeenValue { argument, place: offset..offset + parameter.size });
-            }
-        }
-    }
-}
 
 /// Makes the launch if it is like the kernel's last one on this device, and says whether it did.
 /// The error is boxed so that the result passes in registers.
@@ -100,66 +25,87 @@ impl Call<'_> {
 /// As for [`launch`](super::launch).
 #[inline]
 pub(super) unsafe fn repeat(
-    stream: &Stream,
+    stream: &RawStream,
     kernel: &'static Kernel,
     declared: Option<[usize; 3]>,
     arguments: &[Argument],
 ) -> Result<bool, Box<Error>> {
-    let device = &*stream.shared;
-    if !device.is_usable() {
-        return Ok(false);
-    }
-    let mut state = device.state();
-    let Some(mut last) = state.kernels.last_launch(kernel).and_then(Option::take) else {
+    let Some(mut state) = stream.context.lock_if_ours().filter(|state| !state.is_lost()) else {
         return Ok(false);
     };
-    let is_alike = last.declared == declared && last.update(stream, arguments);
-    if is_alike {
+    let repeated = Memo::lend(&mut state, kernel, |memo, state| {
+        let last = memo.last.as_mut().filter(|last| last.declared == declared)?;
+        update(last, stream, kernel, arguments)?;
+        let uses = last.views.iter().map(|view| view.used);
         // SAFETY: by this function's contract. The same shapes have passed every check.
-        let run = |state: &mut State| unsafe { state.run(device, &stream.queue, &last.step) };
-        if let Err(error) =
-            state.submit(device, stream.id, last.views.iter().map(|view| view.used), run)
-        {
-            return Err(Box::new(device.explain(&state, error)));
-        }
-    }
-    if let Some(place) = state.kernels.last_launch(kernel) {
-        *place = Some(last);
-    }
-    Ok(is_alike)
+        let run = |state: &mut State| unsafe { state.run(&*stream.queue, &last.step) };
+        Some(state.submit(stream.id, uses, run).map_err(|error| Box::new(state.explain(error))))
+    });
+    repeated.transpose().map(|done| done.is_some())
 }
 
-impl LastLaunch {
-    /// Packs the arguments over the last ones, and says whether they are alike.
-    #[inline]
-    fn update(&mut self, stream: &Stream, arguments: &[Argument]) -> bool {
-        let Step::Launch(Launch { bytes: Cow::Owned(bytes), .. }) = &mut self.step else {
-            return false;
-        };
-        for seen in &mut self.views {
-            let Some((view, chunk_len)) = arguments[seen.argument].0.view() else { return false };
-            let is_own =
-                Arc::ptr_eq(&view.memory.device, &stream.shared) && view.memory.only_on.is_none();
-            if !is_own
-                || view.shape != seen.shape
-                || chunk_len != seen.chunk_len
-                || view.address & ALIGNMENT_BITS != seen.alignment
-            {
-                return false;
+/// Packs the arguments over the last ones. `None` means that they are not alike.
+#[inline]
+fn update(
+    last: &mut LastLaunch,
+    stream: &RawStream,
+    kernel: &Kernel,
+    arguments: &[Argument],
+) -> Option<()> {
+    let Step::Launch(Launch { bytes: Cow::Owned(bytes), .. }) = &mut last.step else { return None };
+    let mut views = last.views.iter_mut();
+    for (parameter, given) in kernel.parameters.iter().zip(arguments.iter().map(|a| &a.0)) {
+        match given {
+            Given::View { raw, .. } => {
+                let seen = views.next()?;
+                let is_alike = Arc::ptr_eq(&raw.memory.context, &stream.context)
+                    && raw.memory.only_on.is_none()
+                    && given.offer() == Some(seen.offer)
+                    && raw.address & ALIGNMENT_BITS == seen.alignment;
+                is_alike.then_some(())?;
+                seen.used.0 = raw.memory.block;
+                pack::write(bytes, parameter.offset, raw.address);
             }
-            seen.used.0 = view.memory.block;
-            bytes[seen.offset..][..size_of::<u64>()]
-                .write_copy_of_slice(&view.address.to_ne_bytes());
+            // SAFETY: the argument borrows a value of the parameter's type.
+            Given::Value(value, _) => unsafe {
+                pack::write_bytes(bytes, parameter.offset, *value, parameter.size)
+            },
+            Given::SharedLength(_) | Given::Nothing => {}
         }
-        for SeenValue { argument, place } in &self.values {
-            let (Given::Value(value, _), place) =
-                (&arguments[*argument].0, &mut bytes[place.clone()])
-            else {
-                return false;
-            };
-            // SAFETY: the argument borrows a value of the parameter's size, as the place is.
-            unsafe { place.as_mut_ptr().copy_from_nonoverlapping(value.cast(), place.len()) };
-        }
-        true
     }
+    Some(())
+}
+
+/// Keeps a launch that has been made, if nothing but its views and its domain went into its plan.
+/// After a kernel's first, that allocates nothing.
+pub(super) fn remember(
+    call: &Call,
+    state: &mut State,
+    declared: Option<[usize; 3]>,
+    choice: Choice,
+) -> Result<()> {
+    let kernel = call.kernel;
+    if !call.to.is_plain() || kernel.has_grid_barrier() || kernel.has_dynamic_shared() {
+        return Ok(());
+    }
+    let mut packer = Packer::new();
+    let launch = call.pack(choice, &mut packer)?;
+    let last = Memo::of(state, kernel).last.get_or_insert_with(|| LastLaunch {
+        step: Step::Launch(launch.clone()).to_owned(),
+        declared,
+        views: Vec::new(),
+    });
+    if let Step::Launch(kept) = &mut last.step {
+        kept.bytes.to_mut().copy_from_slice(&launch.bytes);
+        *kept = Launch { bytes: std::mem::take(&mut kept.bytes), ..launch };
+    }
+    last.declared = declared;
+    last.views.clear();
+    for (parameter, given) in kernel.parameters.iter().zip(call.arguments.iter().map(|a| &a.0)) {
+        if let (Given::View { raw, .. }, Some(offer)) = (given, given.offer()) {
+            let used = (raw.memory.block, Access::of(parameter));
+            last.views.push(SeenView { offer, alignment: raw.address & ALIGNMENT_BITS, used });
+        }
+    }
+    Ok(())
 }

@@ -1,20 +1,15 @@
-//! Buffers, views of them, and where their memory comes from.
+//! Owned blocks of memory, views of them, and copies.
 
-mod allocate;
-mod buffer;
+mod block;
+mod extent;
 mod pinned;
-mod pool;
-mod transfer;
+mod raw;
+pub(crate) mod transfer;
 mod view;
 
-pub(crate) use allocate::Memory;
-pub use buffer::Buffer;
+pub(crate) use block::Memory;
+pub use extent::Extent;
 pub use pinned::Pinned;
-pub use pool::MemoryStats;
-pub(crate) use pool::{BlockId, Pool};
-pub(crate) use transfer::{copy_step, fill_steps};
-pub(crate) use view::RawView;
+pub(crate) use raw::RawView;
+pub(crate) use view::sealed;
 pub use view::{AsView, AsViewMut, View, ViewMut};
-
-/// Every block starts at a multiple of this.
-pub(crate) const ALIGNMENT: usize = 256;

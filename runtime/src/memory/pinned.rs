@@ -1,20 +1,18 @@
 //! Host memory that a GPU copies to and from by itself.
 
-use super::{AsView, AsViewMut, Memory, RawView};
-use crate::device::backend::Side;
-use crate::device::order::Access;
-use crate::device::{Device, Stream};
+use super::{Memory, RawView};
+use crate::backend::Side;
+use crate::context::{Access, Context};
 use crate::error::Result;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use warpfit_device::__private::Shape;
 use warpfit_device::DeviceCopy;
 
-/// An array in page-locked host memory, from [`Device::pinned`].
+/// An array in page-locked host memory, from [`Device::pinned`](crate::Device::pinned).
 ///
-/// [`Stream::copy_from_pinned`] and [`Stream::copy_to_pinned`] return at once, so they overlap other streams'
-/// kernels. Looking at the elements waits for the copies that use them.
+/// [`copy_from_pinned`](crate::Stream::copy_from_pinned) and [`copy_to_pinned`](crate::Stream::copy_to_pinned)
+/// return at once, so they overlap other streams' kernels. Looking at the elements waits for the copies that use them.
 pub struct Pinned<T> {
     memory: Arc<Memory>,
     len: usize,
@@ -22,6 +20,18 @@ pub struct Pinned<T> {
 }
 
 impl<T: DeviceCopy> Pinned<T> {
+    pub(crate) fn filled(context: &Arc<Context>, len: usize, value: T) -> Result<Self> {
+        let memory = Memory::allocate::<T>(context, Side::Host, len)?;
+        let pinned = Self { memory, len, element: PhantomData };
+        // A cached block may still be in its last owner's copies.
+        let start = pinned.settle(Access::Write)?;
+        for at in 0..if size_of::<T>() == 0 { 0 } else { len } {
+            // SAFETY: the block has room for `len` elements, and nothing else uses it.
+            unsafe { start.add(at).write(value) };
+        }
+        Ok(pinned)
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len
@@ -48,20 +58,16 @@ impl<T: DeviceCopy> Pinned<T> {
 
     /// Waits for the work that conflicts with `access`.
     fn settle(&self, access: Access) -> Result<*mut T> {
-        let Memory { device, block, address, .. } = &*self.memory;
-        let queues: Vec<_> = device.with(|state| {
-            Ok(state
-                .streams
-                .conflicts(state.pool.uses(*block), access)
-                .map(|(_, queue)| queue.clone())
-                .collect())
+        let Memory { context, block, address, .. } = &*self.memory;
+        let queues: Vec<_> = context.with(|state| {
+            Ok(state.conflicts(*block, access).map(|(_, queue)| queue.clone()).collect())
         })?;
-        device.wait(|| queues.iter().try_for_each(|queue| queue.sync()))?;
+        context.wait(|| queues.iter().try_for_each(|queue| queue.sync()))?;
         Ok(std::ptr::with_exposed_provenance_mut(*address as usize))
     }
 
-    fn raw(&self) -> RawView<'_> {
-        RawView { memory: &self.memory, address: self.memory.address, shape: Shape::flat(self.len) }
+    pub(crate) fn raw(&self) -> RawView<'_> {
+        RawView::flat(&self.memory, self.len)
     }
 }
 
@@ -72,45 +78,7 @@ impl<T> fmt::Debug for Pinned<T> {
             "Pinned<{}>({} for {})",
             std::any::type_name::<T>(),
             self.len,
-            self.memory.device.name
+            self.memory.context.name()
         )
-    }
-}
-
-impl Device {
-    /// Page-locked host memory that holds `len` copies of `value`.
-    pub fn pinned<T: DeviceCopy>(&self, len: usize, value: T) -> Result<Pinned<T>> {
-        let pinned = Pinned::<T> {
-            memory: Memory::allocate::<T>(&self.shared, Side::Host, len)?,
-            len,
-            element: PhantomData,
-        };
-        // A cached block may still be in its last owner's copies.
-        let start = pinned.settle(Access::Write)?;
-        for at in 0..if size_of::<T>() == 0 { 0 } else { len } {
-            // SAFETY: the block has room for `len` elements, and nothing else uses it.
-            unsafe { start.add(at).write(value) };
-        }
-        Ok(pinned)
-    }
-}
-
-impl Stream {
-    /// Starts a copy from pinned memory to a view of the same length.
-    pub fn copy_from_pinned<T: DeviceCopy>(
-        &self,
-        from: &Pinned<T>,
-        to: &mut impl AsViewMut<T>,
-    ) -> Result<()> {
-        self.copy_raw::<T>("copy_from_pinned", from.raw(), to.view_mut().raw)
-    }
-
-    /// Starts a copy from a view to pinned memory of the same length.
-    pub fn copy_to_pinned<T: DeviceCopy>(
-        &self,
-        from: &impl AsView<T>,
-        to: &mut Pinned<T>,
-    ) -> Result<()> {
-        self.copy_raw::<T>("copy_to_pinned", from.view().raw, to.raw())
     }
 }

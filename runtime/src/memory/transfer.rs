@@ -1,59 +1,44 @@
 //! Copies and fills.
 
-use super::{AsView, AsViewMut, RawView};
-use crate::device::Stream;
-use crate::device::backend::{Queue, Step};
-use crate::device::order::{Access, StreamId};
-use crate::device::shared::State;
+use super::{Memory, RawView};
+use crate::backend::Step;
+use crate::context::{Access, RawStream, State};
 use crate::error::{Error, Result};
-use std::sync::Arc;
-use warpfit_device::{DeviceCopy, Pod};
 
-impl Stream {
-    /// Copies one view of this device's memory to another of the same length.
-    pub fn copy<T: DeviceCopy>(
-        &self,
-        from: &impl AsView<T>,
-        to: &mut impl AsViewMut<T>,
-    ) -> Result<()> {
-        self.copy_raw::<T>("copy", from.view().raw, to.view_mut().raw)
-    }
+/// `from` is borrowed for reading and `to` for writing, and both hold `T`s.
+pub(crate) fn copy<T>(
+    stream: &RawStream,
+    operation: &'static str,
+    from: RawView,
+    to: RawView,
+) -> Result<()> {
+    let step = copy_step::<T>(stream, operation, from, to)?;
+    // SAFETY: the step stays within the two, which are borrowed as it uses them.
+    unsafe { run(stream, &[(from, Access::Read), (to, Access::Write)], step.as_slice()) }
+}
 
-    /// Sets every element to `value`.
-    pub fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<()> {
-        let to = to.view_mut().raw;
-        to.check_owner(self, "fill", "to")?;
-        // SAFETY: the steps stay within `to`, which is borrowed for writing.
-        unsafe { self.run(&[(to, Access::Write)], &fill_steps(to, bytemuck::bytes_of(&value))) }
-    }
+/// `to` is borrowed for writing, and `value` is the bytes of one of its elements.
+pub(crate) fn fill(stream: &RawStream, to: RawView, value: &[u8]) -> Result<()> {
+    to.check_owner(stream, "fill", "to")?;
+    // SAFETY: the steps stay within `to`, which is borrowed for writing.
+    unsafe { run(stream, &[(to, Access::Write)], &fill_steps(to, value)) }
+}
 
-    pub(super) fn copy_raw<T>(
-        &self,
-        operation: &'static str,
-        from: RawView,
-        to: RawView,
-    ) -> Result<()> {
-        let step = copy_step::<T>(self, operation, from, to)?;
-        // SAFETY: the step stays within the two, which are borrowed as it uses them.
-        unsafe { self.run(&[(from, Access::Read), (to, Access::Write)], step.as_slice()) }
-    }
-
-    /// # Safety
-    ///
-    /// The steps use only these views, which are this device's, and only as they are listed.
-    unsafe fn run(&self, views: &[(RawView, Access)], steps: &[Step]) -> Result<()> {
-        let uses = views.iter().map(|(view, access)| (view.memory.block, *access));
-        let run = |state: &mut State| {
-            // SAFETY: by this function's contract.
-            steps.iter().try_for_each(|step| unsafe { state.run(&self.shared, &self.queue, step) })
-        };
-        self.shared.with(|state| state.submit(&self.shared, self.id, uses, run))
-    }
+/// # Safety
+///
+/// The steps use only these views, which are this device's, and only as they are listed.
+unsafe fn run(stream: &RawStream, views: &[(RawView, Access)], steps: &[Step]) -> Result<()> {
+    let uses = views.iter().map(|(view, access)| (view.memory.block, *access));
+    let run = |state: &mut State| {
+        // SAFETY: by this function's contract.
+        steps.iter().try_for_each(|step| unsafe { state.run(&*stream.queue, step) })
+    };
+    stream.context.with(|state| state.submit(stream.id, uses, run))
 }
 
 /// Checks a copy. There is no step if there is nothing to copy.
 pub(crate) fn copy_step<T>(
-    stream: &Stream,
+    stream: &RawStream,
     operation: &'static str,
     from: RawView,
     to: RawView,
@@ -96,7 +81,7 @@ pub(crate) fn fill_steps(view: RawView, value: &[u8]) -> Vec<Step<'static>> {
 }
 
 /// With no `stream`, it uses the one that last used the view.
-pub(super) fn upload<T>(stream: Option<&Stream>, view: RawView, host: &[T]) -> Result<()> {
+pub(crate) fn upload<T>(stream: Option<&RawStream>, view: RawView, host: &[T]) -> Result<()> {
     let bytes = same_length::<T>("copy_from", "host", host.len(), "the view", view.span())?;
     let step =
         Step::Copy { to: view.address, from: host.as_ptr().expose_provenance() as u64, bytes };
@@ -144,41 +129,33 @@ unsafe fn download_to<T>(view: RawView, host: *mut T) -> Result<()> {
 ///
 /// The step uses the view as `access` says, and host memory that the caller borrows likewise.
 unsafe fn with_host(
-    stream: Option<&Stream>,
+    stream: Option<&RawStream>,
     view: RawView,
     access: Access,
     step: Step,
 ) -> Result<()> {
-    let (device, block) = (&*view.memory.device, view.memory.block);
-    device.process.check(|| format!("a buffer on {}", device.name))?;
-    let choose = |state: &mut State| -> (StreamId, Arc<Queue>) {
-        let own =
-            view.memory.only_on.and_then(|only| state.streams.queues().find(|(id, _)| *id == only));
-        let last = own
-            .or_else(|| state.streams.conflicts(state.pool.uses(block), access).next())
-            .map(|(id, queue)| (id, queue.clone()));
-        stream
-            .map(|stream| (stream.id, stream.queue.clone()))
-            .or(last)
-            .unwrap_or((0, device.queue.clone()))
+    let Memory { context, block, only_on, .. } = &**view.memory;
+    context.process.check(|| format!("a buffer on {}", context.name()))?;
+    let choose = |state: &mut State| {
+        let last = || state.conflicts(*block, access).next().map(|(id, _)| id);
+        let chosen = stream.map(|stream| stream.id).or(*only_on).or_else(last);
+        state.stream_or_default(chosen)
     };
     // The driver blocks in such a copy until its queue is empty. Wait for that without the lock.
-    let (_, queue) = device.with(|state| Ok(choose(state)))?;
-    device.wait(|| queue.sync())?;
+    let (_, queue) = context.with(|state| Ok(choose(state)))?;
+    context.wait(|| queue.sync())?;
     if matches!(step, Step::Copy { bytes: 0, .. }) {
         return Ok(());
     }
     let mut used = queue;
-    let submitted = device.with(|state| {
+    let submitted = context.with(|state| {
         let id;
         (id, used) = choose(state);
         // SAFETY: by this function's contract. The copy has finished before the borrows end.
-        state.submit(device, id, [(block, access)], |state| unsafe {
-            state.run(device, &used, &step)
-        })
+        state.submit(id, [(*block, access)], |state| unsafe { state.run(&*used, &step) })
     });
     let finished = used.sync();
-    submitted.and_then(|()| device.wait(|| finished))
+    submitted.and_then(|()| context.wait(|| finished))
 }
 
 /// The bytes in `found` elements, which must be as many as `other` has.

@@ -1,19 +1,9 @@
 //! Whether a launch is legal, and the nearest one that is.
 
 use super::{
-    Config, Cooperation, Forced, MAX_BLOCK, MAX_GRID, MAX_THREADS, Planner, Request, WARP, volume,
+    Config, Cooperation, Forced, MAX_BLOCK, MAX_GRID, MAX_THREADS, Misfit, Planner, Request,
+    Resource, WARP, volume,
 };
-use crate::error::Resource;
-
-/// A refusal, before the kernel's and device's names are added.
-#[derive(Debug)]
-pub(crate) struct Misfit {
-    pub resource: Resource,
-    pub need: usize,
-    pub limit: usize,
-    pub refused: Config,
-    pub nearest: Option<Config>,
-}
 
 impl Planner<'_> {
     /// The launch with this block, if it is legal.

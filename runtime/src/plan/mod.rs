@@ -14,12 +14,13 @@
 
 mod check;
 mod choose;
+pub(crate) mod misfit;
 mod model;
 mod ptxas;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use check::Misfit;
+pub(crate) use misfit::{Misfit, Resource};
 pub use model::{GpuModel, Limiter, Occupancy, Resources};
 
 pub(crate) const WARP: usize = 32;

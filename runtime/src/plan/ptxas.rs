@@ -8,16 +8,21 @@ impl Resources {
     /// What `entry` of a PTX module would take on a GPU, going by `ptxas` on the `PATH` or at
     /// `WARPFIT_PTXAS`. Without it, the registers are zero and the rest is what the PTX declares.
     pub fn of_ptx(ptx: &str, entry: &str, gpu: &GpuModel) -> Self {
-        let (declared, capability) = (Self::declared(ptx, entry), gpu.capability());
+        Self::declared(ptx, entry).assembled(ptx, entry, gpu)
+    }
+
+    /// These, which the entry declares, with what `ptxas` adds to them.
+    pub(crate) fn assembled(self, ptx: &str, entry: &str, gpu: &GpuModel) -> Self {
+        let capability = gpu.capability();
         let log = [capability, stand_in(capability)]
             .into_iter()
             .find_map(|target| assemble(ptx, entry, target));
         log.and_then(|log| parse(&log))
-            .map_or(declared, |found| Self { max_threads: declared.max_threads, ..found })
+            .map_or(self, |found| Self { max_threads: self.max_threads, ..found })
     }
 
-    /// What the PTX itself says of an entry and the functions beside it.
-    pub(crate) fn declared(ptx: &str, entry: &str) -> Self {
+    /// What a caller's PTX says of an entry. For Warpfit's own kernels, the compiler has recorded that.
+    fn declared(ptx: &str, entry: &str) -> Self {
         let (mut declared, mut is_other_entry) = (Self::new(0, 0), false);
         for line in ptx.lines() {
             if let Some((_, name)) = line.split_once(".entry ") {

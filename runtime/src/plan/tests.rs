@@ -1,7 +1,6 @@
 //! The planner on every generation, and the model against a real driver's answers.
 
 use super::*;
-use crate::error::{Refusal, Resource};
 
 fn plan(gpu: &GpuModel, resources: &Resources, request: &Request) -> Result<Config, Box<Misfit>> {
     let resident = |threads, shared_bytes| gpu.occupancy(resources, threads, shared_bytes).blocks;
@@ -126,13 +125,11 @@ fn every_plan_and_every_suggestion_is_legal_and_covers_each_item_once() {
 }
 
 #[test]
-fn too_many_registers_are_explained_with_a_size_that_fits() {
+fn too_many_registers_give_a_size_that_fits() {
     let misfit =
         plan(&GpuModel::GTX_1050_TI, &Resources::new(72, 0), &with_block(1024)).unwrap_err();
-    let expected = "kernel `blur` cannot launch 1024 threads per block on GeForce GTX 1050 Ti:\n  \
-        it uses 72 registers per thread, 73,728 per block, and the limit is 65,536\n  \
-        help: use at most 896 threads, or leave `block` out to have it chosen";
-    assert_eq!(Refusal::error("blur", "GeForce GTX 1050 Ti", 72, *misfit).to_string(), expected);
+    assert_eq!((misfit.resource, misfit.need, misfit.limit), (Resource::Registers, 73_728, 65_536));
+    assert_eq!(misfit.nearest.unwrap().threads(), 896);
 }
 
 #[test]

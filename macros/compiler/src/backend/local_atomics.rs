@@ -1,13 +1,13 @@
 //! Lets an atomic be a thread's own variable, on which a GPU's atomic instructions fault.
 
-use super::llvm::{Context, Linkage, Module, Opcode, Value};
+use super::llvm::{Arena, Linkage, Module, Opcode, Value};
 use std::collections::BTreeMap;
 
 const HELPER: &str = "__warpfit_guarded_";
 
 /// Has each read-modify-write ask where its place is. Only an optimised module that still keeps
 /// something in local memory pays for that.
-pub(super) fn guard<'c>(context: Context<'c>, module: &mut Module<'c>) -> Result<(), String> {
+pub(super) fn guard<'c>(arena: Arena<'c>, module: &mut Module<'c>) -> Result<(), String> {
     let is_local = |instruction: Value| instruction.opcode() == Some(Opcode::Alloca);
     if !module.functions().flat_map(Value::instructions).any(is_local) {
         return Ok(());
@@ -23,10 +23,10 @@ pub(super) fn guard<'c>(context: Context<'c>, module: &mut Module<'c>) -> Result
     let text = |write: fn(&Operation, usize) -> String| -> String {
         operations.iter().map(|(operation, &number)| write(operation, number)).collect()
     };
-    let mut plain = context.parse(text(Operation::plain).as_bytes())?;
+    let mut plain = arena.parse(text(Operation::plain).as_bytes())?;
     plain.run_passes(c"function(lower-atomic)", None)?;
     let guarded = text(Operation::guarded) + "declare i1 @llvm.nvvm.isspacep.local(ptr)";
-    module.link(context.parse(guarded.as_bytes())?)?;
+    module.link(arena.parse(guarded.as_bytes())?)?;
     module.link(plain)?;
     for helper in module.functions().filter(|function| function.name().starts_with(HELPER)) {
         helper.set_linkage(Linkage::Internal);

@@ -1,8 +1,8 @@
 //! Jobs and their answers as bytes, for passing between processes.
 
 use super::{Answer, Call, Fault, Job, Problem};
+use crate::interface::{Floats, Options};
 use crate::record::{Reader, Writer};
-use crate::{Floats, Options};
 
 pub(super) fn write_job(job: &Job) -> Vec<u8> {
     let mut out = Writer::default();

@@ -16,18 +16,8 @@ mod validate;
 pub use process::serve;
 pub(crate) use process::{BackEnd, LLVM_VARIABLE, SERVER};
 
-use crate::{Instance, Options};
+use crate::interface::{Emitted, Options};
 use std::path::PathBuf;
-
-/// The start of the name of an instance's entry.
-pub const ENTRY_SYMBOL: &str = "__warpfit_entry_";
-/// The start of the name of an instance's wide entry. In PTX, its name ends in `_wide`.
-pub const WIDE_SYMBOL: &str = "__warpfit_wide_";
-/// The start of the name of an instance's static array of `u64`s.
-pub const FACTS_SYMBOL: &str = "__warpfit_facts_";
-
-/// The start of the name of an instance's static array with an `Aliasing` for each parameter of its entries.
-pub const ALIASING_SYMBOL: &str = "__warpfit_aliasing_";
 
 /// Changes whenever the library's bitcode would.
 pub(crate) const RECIPE: [&str; 6] = [
@@ -46,7 +36,7 @@ pub(crate) enum Job {
     Kernel { bitcode: Vec<PathBuf>, library: PathBuf, options: Options },
 }
 
-pub(crate) type Answer = Result<Vec<Instance>, Problem>;
+pub(crate) type Answer = Result<Vec<Emitted>, Problem>;
 
 pub(crate) struct Problem {
     pub fault: Fault,

@@ -1,7 +1,7 @@
 //! What must be done to rustc's IR before LLVM optimises it for a GPU.
 
-use super::llvm::{Context, FloatFlags, Module, Opcode, Ordering, Value};
-use crate::Floats;
+use super::llvm::{Arena, FloatFlags, Module, Opcode, Ordering, Value};
+use crate::interface::Floats;
 
 /// Functions that are replaced, and by what.
 const REPLACED: [(&str, &str); 14] = [
@@ -143,7 +143,7 @@ pub(super) fn relax_floats(module: &Module, floats: Floats) {
 }
 
 /// Tells the maths functions which forms to take.
-pub(super) fn choose_math(context: Context, module: &Module, floats: Floats) -> Result<(), String> {
+pub(super) fn choose_math(arena: Arena, module: &Module, floats: Floats) -> Result<(), String> {
     for call in module.function("__warpfit_fast_math").into_iter().flat_map(Value::users) {
         call.replace_with_bool(floats == Floats::Fast);
     }
@@ -151,7 +151,7 @@ pub(super) fn choose_math(context: Context, module: &Module, floats: Floats) -> 
         // LLVM 23 has another attribute for this, and its parser gives that in place of the old.
         let sample =
             r#"declare void @sample() "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
-        for flushing in context.parse(sample.as_bytes())?.functions() {
+        for flushing in arena.parse(sample.as_bytes())?.functions() {
             for function in module.functions().filter(|function| !function.is_declaration()) {
                 function.add_attributes_of(flushing);
             }

@@ -1,12 +1,13 @@
 //! The steps of each job, in order.
 
-use super::llvm::{Context, Linkage, Machine, Module, Value};
-use super::{
-    ALIASING_SYMBOL, Answer, ENTRY_SYMBOL, FACTS_SYMBOL, Fault, Job, Problem, WIDE_SYMBOL,
-};
+use super::llvm::{Arena, Linkage, Machine, Module, Value};
+use super::{Answer, Fault, Job, Problem};
 use super::{local_atomics, passes, patterns, ptx, statics, validate};
-use crate::build::{LIBRARY_FILE, MAIN_FILE};
-use crate::{Instance, Options};
+use crate::interface::{Emitted, Options};
+use crate::names::{
+    ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, LIBRARY_FILE, MAIN_FILE, TARGETS_MARK, WIDE_SYMBOL,
+};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use warpfit_device::__private::Aliasing;
 
@@ -14,48 +15,47 @@ use warpfit_device::__private::Aliasing;
 const HOST_VISIBLE: [&str; 2] = ["__warpfit_link", "__warpfit_prints"];
 
 pub(super) fn run(job: &Job) -> Answer {
-    Context::with(|context| match job {
-        Job::Library { parts, out } => build_library(context, parts, out),
-        Job::Kernel { bitcode, library, options } => compile(context, bitcode, library, options),
+    Arena::with(|arena| match job {
+        Job::Library { parts, out } => build_library(arena, parts, out),
+        Job::Kernel { bitcode, library, options } => compile(arena, bitcode, library, options),
     })
 }
 
-fn build_library(context: Context, parts: &[PathBuf], out: &Path) -> Answer {
-    let mut library = context.parse(&read(&parts[0])?)?;
+fn build_library(arena: Arena, parts: &[PathBuf], out: &Path) -> Answer {
+    let mut library = arena.parse(&read(&parts[0])?)?;
     for part in &parts[1..] {
-        library.link(context.parse(&read(part)?)?)?;
+        library.link(arena.parse(&read(part)?)?)?;
     }
-    library.link(context.parse(include_bytes!("prelude.ll"))?)?;
+    library.link(arena.parse(include_bytes!("prelude.ll"))?)?;
     passes::prepare(&library);
     library.run_passes(c"verify", None)?;
     std::fs::write(out, library.bitcode()).map_err(|error| error.to_string())?;
     Ok(Vec::new())
 }
 
-fn compile(context: Context, bitcode: &[PathBuf], library: &Path, options: &Options) -> Answer {
-    let mut module = context.parse(&read(&bitcode[0])?)?;
+fn compile(arena: Arena, bitcode: &[PathBuf], library: &Path, options: &Options) -> Answer {
+    let mut module = arena.parse(&read(&bitcode[0])?)?;
     for dependency in &bitcode[1..] {
         let file = read(dependency)?;
-        bitcode_in(&file)
-            .into_iter()
-            .try_for_each(|bitcode| context.link_needed(&mut module, bitcode))?;
+        bitcode_in(file)
+            .map_err(|error| format!("cannot read {}: {error}", dependency.display()))?
+            .iter()
+            .try_for_each(|bitcode| arena.link_needed(&mut module, bitcode))?;
     }
     passes::relax_floats(&module, options.floats);
     passes::prepare(&module);
-    context.link_needed(&mut module, &read(library)?)?;
+    arena.link_needed(&mut module, &read(library)?)?;
     passes::inline_panics(&module);
-    passes::choose_math(context, &module, options.floats)?;
-    (0..options.entry_names.len())
-        .map(|number| instance(context, &module, number, options))
-        .collect()
+    passes::choose_math(arena, &module, options.floats)?;
+    (0..options.entry_names.len()).map(|number| instance(arena, &module, number, options)).collect()
 }
 
 fn instance<'c>(
-    context: Context<'c>,
+    arena: Arena<'c>,
     linked: &Module<'c>,
     number: usize,
     options: &Options,
-) -> Result<Instance, Problem> {
+) -> Result<Emitted, Problem> {
     let symbol = |start| format!("{start}{number}");
     let bytes_of = |start| {
         let global =
@@ -87,14 +87,14 @@ fn instance<'c>(
         };
         Problem { fault, chain }
     };
-    let mut instance = Instance { ptx: Vec::new(), facts: facts.clone(), is_heavy: false };
+    let mut instance = Emitted { ptx: Vec::new(), facts: facts.clone(), is_heavy: false };
     for &target in &options.targets {
         let mut module = linked.duplicate();
         export_only(&module, |symbol| {
             HOST_VISIBLE.contains(&symbol) || entries.iter().any(|entry| entry.0 == symbol)
         });
         module.run_passes(c"globaldce,verify", None)?;
-        if aliasing.contains(&Aliasing::Whole) {
+        if aliasing.contains(&Aliasing::Indivisible) {
             passes::finish_writes_before_panics(&module);
         }
         for entry in entries.iter().filter_map(|entry| module.function(&entry.0)) {
@@ -106,7 +106,7 @@ fn instance<'c>(
         validate::mutable_static(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
         passes::simplify(&mut module)?;
         let mut module = optimised(module, &machine(target, None))?;
-        local_atomics::guard(context, &mut module)?;
+        local_atomics::guard(arena, &mut module)?;
         if let Some(file) = crate::cache::dump_path(name, "ll") {
             module.print_to(&file);
         }
@@ -159,7 +159,7 @@ fn locate_in_slice(module: &Module) {
 /// A comment from which tools learn that other modules of the kernel serve other GPUs.
 fn siblings(options: &Options) -> String {
     let targets: String = options.targets.iter().map(|target| format!(" sm_{target}")).collect();
-    if options.targets.len() > 1 { format!("// warpfit-targets{targets}\n") } else { String::new() }
+    if options.targets.len() > 1 { format!("{TARGETS_MARK}{targets}\n") } else { String::new() }
 }
 
 fn export_only(module: &Module, is_exported: impl Fn(&str) -> bool) {
@@ -200,14 +200,18 @@ fn rename(module: &Module, symbol: &str, name: &str) {
 }
 
 /// The bitcode in an `rlib`, which is an `ar` archive. Any other file is bitcode itself.
-fn bitcode_in(file: &[u8]) -> Vec<&[u8]> {
-    let Some(mut rest) = file.strip_prefix(b"!<arch>\n") else { return vec![file] };
-    let members = std::iter::from_fn(|| {
-        let len: usize =
-            std::str::from_utf8(&rest.split_off(..60)?[48..58]).ok()?.trim().parse().ok()?;
-        rest.split_off(..len.next_multiple_of(2).min(rest.len()))?.get(..len)
-    });
-    members.filter(|member| member.starts_with(b"BC\xc0\xde")).collect()
+fn bitcode_in(file: Vec<u8>) -> io::Result<Vec<Vec<u8>>> {
+    const BITCODE: &[u8] = b"BC\xc0\xde";
+    if file.starts_with(BITCODE) {
+        return Ok(vec![file]);
+    }
+    let (mut archive, mut members) = (ar::Archive::new(&file[..]), Vec::new());
+    while let Some(member) = archive.next_entry() {
+        let mut bytes = Vec::new();
+        member?.read_to_end(&mut bytes)?;
+        members.extend(bytes.starts_with(BITCODE).then_some(bytes));
+    }
+    Ok(members)
 }
 
 fn read(file: &Path) -> Result<Vec<u8>, String> {

@@ -5,9 +5,9 @@
 //! input, and says on its output when the answer is there.
 
 use super::{Answer, Job, llvm, message, pipeline};
-use crate::Failure;
 use crate::cache::Scratch;
-use crate::os::Library;
+use crate::interface::Failure;
+use crate::os;
 use crate::toolchain::Toolchain;
 use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
@@ -164,8 +164,8 @@ pub fn serve() -> ! {
         eprintln!("Warpfit's back end {panic}");
         std::process::exit(1)
     }));
-    let started = Library::open(chosen_llvm().as_deref())
-        .and_then(|library| llvm::start(&library).map_err(|name| format!("it lacks `{name}`")));
+    let started = os::open_library(chosen_llvm().as_deref())
+        .and_then(|library| llvm::start(library).map_err(|name| format!("it lacks `{name}`")));
     match started {
         Ok(version) => eprintln!("{STARTED}{version}"),
         Err(reason) => {

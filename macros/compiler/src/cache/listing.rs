@@ -1,7 +1,7 @@
 //! A record of a folder's files and their lengths, which tells when some are lost or cut short.
 
-use crate::Failure;
 use crate::cache::{digest, write};
+use crate::interface::Failure;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 

@@ -6,7 +6,7 @@ mod upkeep;
 
 pub use upkeep::{CacheUsage, cache_usage, clean_cache};
 
-use crate::Failure;
+use crate::interface::Failure;
 use siphasher::sip128::{Hasher128, SipHasher13};
 use std::fs::{self, File};
 use std::hash::Hash;

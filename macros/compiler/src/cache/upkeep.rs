@@ -5,7 +5,8 @@
 
 use super::listing::{children, files};
 use super::{Section, gate, root, touch};
-use crate::{Failure, os};
+use crate::interface::Failure;
+use crate::os;
 use std::fs::{self, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};

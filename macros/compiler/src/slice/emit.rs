@@ -8,7 +8,7 @@ use super::mentions::derive_path;
 use super::reach::Needs;
 use super::source::Source;
 use super::syntax::Import;
-use crate::ENTRIES_MARK;
+use crate::names::ENTRIES_MARK;
 use crate::text::MappedText;
 use crate::unstable::SLICE_FEATURES;
 use std::ops::Range;

@@ -79,7 +79,7 @@ pub(super) enum ItemKind {
 
 /// Where a scope's items are being read from.
 #[derive(Clone)]
-pub(super) struct Context {
+pub(super) struct Surroundings {
     pub scope: ScopeId,
     /// Where `mod name;` looks, and what `#[path]` is relative to.
     pub module_dir: PathBuf,
@@ -88,7 +88,7 @@ pub(super) struct Context {
     pub depth: usize,
 }
 
-impl Context {
+impl Surroundings {
     pub(super) fn new(scope: ScopeId, file: &Path) -> Self {
         let dir = file.parent().unwrap_or(Path::new("")).to_owned();
         Self { scope, module_dir: dir.clone(), path_dir: dir, on_host: true, depth: 0 }
@@ -114,7 +114,7 @@ impl Index {
             macros: HashMap::new(),
             impls: Vec::new(),
         });
-        self.add_items(&Context::new(root, &source.path), &source, source.all());
+        self.add_items(&Surroundings::new(root, &source.path), &source, source.all());
     }
 
     pub(super) fn krate(&self, scope: ScopeId) -> &Crate {
@@ -168,40 +168,40 @@ impl Index {
 
     pub(super) fn add_items(
         &mut self,
-        context: &Context,
+        around: &Surroundings,
         source: &Rc<Source>,
         range: Range<usize>,
     ) {
-        if context.depth > MOST_NESTED {
+        if around.depth > MOST_NESTED {
             return;
         }
-        self.extents.push((source.clone(), range.clone(), context.scope));
-        let cfg = self.krate(context.scope).cfg.clone();
+        self.extents.push((source.clone(), range.clone(), around.scope));
+        let cfg = self.krate(around.scope).cfg.clone();
         for syntax in syntax::items(source, range) {
             let attributes = syntax.attributes(source);
             let on_device = cfg.enables(Side::Device, source, &attributes);
-            let on_host = context.on_host && cfg.enables(Side::Host, source, &attributes);
+            let on_host = around.on_host && cfg.enables(Side::Host, source, &attributes);
             if (on_device || on_host)
                 && !attributes.iter().any(|attribute| is_host_entry(source, attribute.clone()))
             {
                 let item = Item {
-                    scope: context.scope,
+                    scope: around.scope,
                     source: source.clone(),
                     syntax,
                     kind: ItemKind::Plain,
                     host_only: !on_device,
                 };
                 self.add_item(
-                    &Context { on_host, depth: context.depth + 1, ..context.clone() },
+                    &Surroundings { on_host, depth: around.depth + 1, ..around.clone() },
                     item,
                 );
             }
         }
     }
 
-    fn add_item(&mut self, context: &Context, item: Item) {
+    fn add_item(&mut self, around: &Surroundings, item: Item) {
         let (source, syntax) = (item.source.clone(), item.syntax.clone());
-        let (name, krate) = (syntax.name(&source), self.scopes[context.scope].krate);
+        let (name, krate) = (syntax.name(&source), self.scopes[around.scope].krate);
         let as_kind = |kind| Item { kind, ..item.clone() };
         match (syntax.keyword(&source), name) {
             ("macro_rules", Some(name)) => {
@@ -211,7 +211,7 @@ impl Index {
             _ if self.is_template(&item) => {
                 self.push(as_kind(ItemKind::Template), name);
             }
-            ("mod", Some(name)) => self.add_module(context, item.clone(), name),
+            ("mod", Some(name)) => self.add_module(around, item.clone(), name),
             ("use", _) => {
                 for import in
                     syntax::imports(&source, syntax.keyword + 1..syntax.tokens.end - 1, &[])
@@ -234,9 +234,9 @@ impl Index {
                 let id = self.push(as_kind(ItemKind::Impl), None);
                 self.crates[krate].impls.push(id);
             }
-            ("!", Some("include")) => self.add_included(context, &source, &syntax),
-            ("!", Some("cfg_select")) if self.add_cfg_select(context, &source, &syntax) => {}
-            ("!", Some("cfg_if")) => self.add_cfg_if(context, &source, &syntax),
+            ("!", Some("include")) => self.add_included(around, &source, &syntax),
+            ("!", Some("cfg_select")) if self.add_cfg_select(around, &source, &syntax) => {}
+            ("!", Some("cfg_if")) => self.add_cfg_if(around, &source, &syntax),
             ("!", _) | ("const", Some("_")) => {
                 let names =
                     if syntax.is_macro_call { self.names_from_macro(&item) } else { Vec::new() };
@@ -300,33 +300,33 @@ impl Index {
         names.into_iter().map(str::to_owned).collect()
     }
 
-    fn add_module(&mut self, context: &Context, mut item: Item, name: &str) {
-        let (source, cfg) = (item.source.clone(), self.krate(context.scope).cfg.clone());
+    fn add_module(&mut self, around: &Surroundings, mut item: Item, name: &str) {
+        let (source, cfg) = (item.source.clone(), self.krate(around.scope).cfg.clone());
         // Where `cfg_attr` gives each side a file of its own, the GPU's is read.
         let paths = [Side::Device, Side::Host].map(|side| {
             let attributes = cfg.expand(side, &source, item.syntax.attributes(&source));
             let path =
                 attributes.into_iter().find(|attribute| source.at(attribute.start) == "path");
             path.and_then(|path| source.string(path.start + 2))
-                .map(|path| context.path_dir.join(path))
+                .map(|path| around.path_dir.join(path))
         });
-        let mut inner = context.clone();
+        let mut inner = around.clone();
         inner.on_host &= paths[0] == paths[1];
         let [path, _] = paths;
         let (contents, range) = if let Some(body) = item.syntax.body {
-            inner.module_dir = path.unwrap_or_else(|| context.module_dir.join(name));
+            inner.module_dir = path.unwrap_or_else(|| around.module_dir.join(name));
             inner.path_dir = inner.module_dir.clone();
             (source.clone(), source.inside(body))
         } else {
-            let plain = context.module_dir.join(format!("{name}.rs"));
+            let plain = around.module_dir.join(format!("{name}.rs"));
             let is_plain = path.is_none() && plain.is_file();
             let file = path.unwrap_or_else(|| {
-                if is_plain { plain } else { context.module_dir.join(name).join("mod.rs") }
+                if is_plain { plain } else { around.module_dir.join(name).join("mod.rs") }
             });
             let Some(contents) = self.read(&inner, &cfg.host, &file) else { return };
             inner.path_dir = file.parent().unwrap_or(Path::new("")).to_owned();
             inner.module_dir =
-                if is_plain { context.module_dir.join(name) } else { inner.path_dir.clone() };
+                if is_plain { around.module_dir.join(name) } else { inner.path_dir.clone() };
             (contents.clone(), contents.all())
         };
         let attributes = syntax::inner_attributes(&contents, range.clone());
@@ -345,8 +345,8 @@ impl Index {
         }
     }
 
-    fn add_included(&mut self, context: &Context, source: &Source, call: &ItemSyntax) {
-        let host = self.krate(context.scope).cfg.host.clone();
+    fn add_included(&mut self, around: &Surroundings, source: &Source, call: &ItemSyntax) {
+        let host = self.krate(around.scope).cfg.host.clone();
         let input = call.body.map_or(0..0, |body| source.inside(body));
         // The input is a string, or a `concat!` of strings and `env!`s.
         let part = |token| match source.string(token)? {
@@ -354,25 +354,25 @@ impl Index {
             text => Some(text),
         };
         let file = source.path.with_file_name("").join(input.filter_map(part).collect::<String>());
-        if let Some(contents) = self.read(context, &host, &file) {
-            let inner = Context {
-                on_host: context.on_host,
-                depth: context.depth,
-                ..Context::new(context.scope, &file)
+        if let Some(contents) = self.read(around, &host, &file) {
+            let inner = Surroundings {
+                on_host: around.on_host,
+                depth: around.depth,
+                ..Surroundings::new(around.scope, &file)
             };
             self.add_items(&inner, &contents, contents.all());
         }
     }
 
     /// Reads the branch that the GPU takes. It is common for that macro to declare modules.
-    fn add_cfg_if(&mut self, context: &Context, source: &Rc<Source>, call: &ItemSyntax) {
-        let cfg = self.krate(context.scope).cfg.clone();
+    fn add_cfg_if(&mut self, around: &Surroundings, source: &Rc<Source>, call: &ItemSyntax) {
+        let cfg = self.krate(around.scope).cfg.clone();
         let mut condition = Vec::new();
         for token in source.outer(call.body.map_or(0..0, |body| source.inside(body))) {
             match source.at(token) {
                 "[" => condition.push(source.inside(token)),
                 "{" if cfg.enables(Side::Device, source, &condition) => {
-                    let inner = Context { on_host: false, ..context.clone() };
+                    let inner = Surroundings { on_host: false, ..around.clone() };
                     return self.add_items(&inner, source, source.inside(token));
                 }
                 "{" => condition.clear(),
@@ -384,11 +384,11 @@ impl Index {
     /// Reads the arm that the GPU takes, if that is in braces.
     fn add_cfg_select(
         &mut self,
-        context: &Context,
+        around: &Surroundings,
         source: &Rc<Source>,
         call: &ItemSyntax,
     ) -> bool {
-        let cfg = self.krate(context.scope).cfg.clone();
+        let cfg = self.krate(around.scope).cfg.clone();
         let taken =
             call.body.into_iter().flat_map(|body| predicates(source, body)).find(|predicate| {
                 source.at(predicate.start) == "_"
@@ -399,13 +399,17 @@ impl Index {
         else {
             return false;
         };
-        self.add_items(&Context { on_host: false, ..context.clone() }, source, source.inside(body));
+        self.add_items(
+            &Surroundings { on_host: false, ..around.clone() },
+            source,
+            source.inside(body),
+        );
         true
     }
 
-    fn read(&mut self, context: &Context, host: &Host, file: &Path) -> Option<Rc<Source>> {
+    fn read(&mut self, around: &Surroundings, host: &Host, file: &Path) -> Option<Rc<Source>> {
         let source = read_source(host, file)?;
-        if !context.on_host {
+        if !around.on_host {
             self.device_files.push(file.to_owned());
         }
         Some(Rc::new(source))

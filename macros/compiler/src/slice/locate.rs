@@ -1,6 +1,6 @@
 //! Finds the scope that a kernel stands in, from where its tokens were written.
 
-use super::index::{Context, Index, Item, ItemId, ItemKind, ScopeId};
+use super::index::{Index, Item, ItemId, ItemKind, ScopeId, Surroundings};
 use super::source::Source;
 use super::syntax::{self, ItemSyntax};
 use std::collections::BTreeMap;
@@ -144,7 +144,7 @@ fn open(
     };
     let scope = index.open_scope(opener, name.map(|_| UNNAMED_MODULE));
     let extents = index.extents.len();
-    index.add_items(&Context::new(scope, &source.path), source, source.inside(group));
+    index.add_items(&Surroundings::new(scope, &source.path), source, source.inside(group));
     // A macro's blocks are opened once for each scope that calls it, so they place nothing.
     index.extents.truncate(extents);
     scope

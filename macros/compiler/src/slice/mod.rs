@@ -19,8 +19,8 @@ mod syntax;
 pub(crate) use prune::{CUT_SYMBOL, Cut, Pruner};
 
 use crate::host::Host;
+use crate::interface::{Failure, Request, Written};
 use crate::text::MappedText;
-use crate::{Failure, Kernel, Written};
 use cfg::Cfg;
 use index::Index;
 use locate::{Anchor, Placement};
@@ -50,7 +50,7 @@ pub(crate) struct Slicer {
 
 impl Slicer {
     /// Reads the crate. `kernel` picks the example, if the crate is a doctest with no file.
-    pub(crate) fn new(host: Rc<Host>, kernel: &Kernel) -> Self {
+    pub(crate) fn new(host: Rc<Host>, kernel: &Request) -> Self {
         let source = match &host.root {
             Some(root) => index::read_source(&host, root),
             None => host.doctest.as_ref().and_then(|(file, offset)| {
@@ -81,7 +81,7 @@ impl Slicer {
     /// The slice for `kernel`, with the crates in `extra_crates` taken to be needed.
     pub(crate) fn slice(
         &mut self,
-        kernel: &Kernel,
+        kernel: &Request,
         extra_crates: &[String],
     ) -> Result<Slice, Failure> {
         let file = kernel.attribute.file.as_deref().unwrap_or("".as_ref());
@@ -134,7 +134,7 @@ impl Slicer {
     }
 
     /// The scopes that the kernel may stand in.
-    fn scopes(&mut self, kernel: &Kernel) -> Vec<Placement> {
+    fn scopes(&mut self, kernel: &Request) -> Vec<Placement> {
         let tokens: Vec<_> = kernel.tokens.iter().flat_map(|token| self.anchors(token)).collect();
         let mut attributes = self.anchors(&kernel.attribute);
         if self.host.root.is_none() {

@@ -34,7 +34,7 @@ impl Pruner {
         let source = &self.source;
         let marker = source.all().find(|&token| {
             source.before(token, 1) == "fn"
-                && source.at(token).starts_with(crate::backend::ENTRY_SYMBOL)
+                && source.at(token).starts_with(crate::names::ENTRY_SYMBOL)
         });
         let around =
             |token: usize| (0..token).rfind(|&group| source.inside(group).contains(&token));

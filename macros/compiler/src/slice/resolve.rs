@@ -1,5 +1,6 @@
 //! Follows a path through modules and imports. It ignores namespaces and privacy, so a name may
-//! lead to more than rustc will choose, and never to less.
+//! lead to more than rustc will choose. It may also lead to less: it sees only the items that are written
+//! out, and not those that a derive or another procedural macro adds.
 
 use super::index::{Index, ItemId, ItemKind, ScopeId};
 use super::syntax::Path;

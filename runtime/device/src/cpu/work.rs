@@ -5,28 +5,18 @@ use std::mem::MaybeUninit;
 
 /// An entry's parameters, packed as the driver gets them for a GPU.
 #[derive(Clone, Copy)]
-pub struct Arguments<'a> {
-    bytes: &'a [MaybeUninit<u8>],
-    read: usize,
-}
+pub struct Arguments<'a>(pub &'a [MaybeUninit<u8>]);
 
-impl<'a> Arguments<'a> {
-    /// Starts at the first parameter.
-    pub fn new(bytes: &'a [MaybeUninit<u8>]) -> Self {
-        Self { bytes, read: 0 }
-    }
-
-    /// The next parameter.
+impl Arguments<'_> {
+    /// The parameter that starts at `offset`.
     ///
     /// # Safety
     ///
     /// It is a `T`, which is plain data.
     #[inline]
-    pub unsafe fn take<T>(&mut self) -> T {
-        let start = self.read.next_multiple_of(align_of::<T>());
-        self.read = start + size_of::<T>();
+    pub unsafe fn at<T>(self, offset: usize) -> T {
         // SAFETY: by this function's contract.
-        unsafe { self.bytes[start..self.read].as_ptr().cast::<T>().read_unaligned() }
+        unsafe { self.0[offset..][..size_of::<T>()].as_ptr().cast::<T>().read_unaligned() }
     }
 }
 

@@ -10,19 +10,19 @@ pub enum Aliasing {
     /// Nothing.
     Unknown,
     /// It points at memory that any thread may write.
-    Shared,
+    Common,
     /// It points at memory that nothing writes during the launch.
     ReadOnly,
     /// What a thread reaches through it, nothing else reaches.
     Exclusive,
     /// As `Exclusive`, for a type such as an enum, whose value is invalid if half of it is written.
-    Whole,
+    Indivisible,
 }
 
 impl Aliasing {
     /// The one that is stored as this byte.
     pub fn of_byte(byte: u8) -> Self {
-        let known = [Self::Shared, Self::ReadOnly, Self::Exclusive, Self::Whole];
+        let known = [Self::Common, Self::ReadOnly, Self::Exclusive, Self::Indivisible];
         known.into_iter().find(|&known| known as u8 == byte).unwrap_or(Self::Unknown)
     }
 }

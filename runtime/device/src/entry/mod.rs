@@ -1,7 +1,8 @@
 //! What a kernel's generated entries are made of.
 //!
 //! An entry takes a [`Domain`], then for each parameter a [`Value`], a pointer and a [`Shape`],
-//! or a [`Region`]. A [`Position`] turns those into what the user's function asked for.
+//! a [`Region`], or a word's address. A [`Position`] turns those into what the user's function asked
+//! for, with a method in `bind` for each kind of parameter.
 
 mod aliasing;
 mod bind;
@@ -40,6 +41,15 @@ impl Shape {
     #[inline]
     pub const fn flat(len: usize) -> Self {
         Self { extent: [len, 1, 1], pitch: [len, len] }
+    }
+
+    /// Elements from its first to its last, with the gaps between rows.
+    #[inline]
+    pub const fn span(&self) -> usize {
+        match self.extent {
+            [0, _, _] | [_, 0, _] | [_, _, 0] => 0,
+            [x, y, z] => self.offset([x - 1, y - 1, z - 1]) + 1,
+        }
     }
 
     /// How many elements lie before the one at `index`, if it is in the shape.

@@ -2,7 +2,7 @@
 
 #![allow(non_snake_case)]
 
-use crate::os::Library;
+use libloading::Library;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
@@ -20,10 +20,10 @@ macro_rules! api {
 
         impl Api {
             /// The functions, or the name of one that is missing.
-            pub(super) fn find(library: &Library) -> Result<Self, &'static str> {
+            pub(super) fn find(library: &'static Library) -> Result<Self, &'static str> {
                 Ok(Self {$(
                     // SAFETY: the signature is the one in LLVM's C headers, which do not change.
-                    $name: unsafe { library.function(stringify!($name)) }.ok_or(stringify!($name))?,
+                    $name: *unsafe { library.get(stringify!($name)) }.map_err(|_| stringify!($name))?,
                 )*})
             }
         }

@@ -1,6 +1,6 @@
 //! LLVM's modules and values. Every call into LLVM is made here.
 //!
-//! A [`Context`] owns its modules and outlives them. Values are deleted only by methods that take
+//! An [`Arena`] owns its modules and outlives them. Values are deleted only by methods that take
 //! the module exclusively, so a [`Value`] never dangles. Each method that needs one kind of value
 //! checks for it.
 
@@ -17,8 +17,8 @@ pub(super) use module::Module;
 pub(super) use numbers::{FloatFlags, Kind, Linkage, Opcode, Ordering};
 pub(super) use value::Value;
 
-use crate::os::Library;
 use api::Ref;
+use libloading::Library;
 use std::ffi::{CStr, CString, c_char};
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
@@ -34,8 +34,8 @@ macro_rules! call {
 use call;
 
 /// Sets LLVM up for this process. Gives its major version, or the name of a function that it lacks.
-pub(super) fn start(library: &Library) -> Result<u32, &'static str> {
-    let found = api::Api::find(library)?;
+pub(super) fn start(library: Library) -> Result<u32, &'static str> {
+    let found = api::Api::find(Box::leak(Box::new(library)))?;
     api::API.get_or_init(|| found);
     call!(LLVMInitializeNVPTXTargetInfo());
     call!(LLVMInitializeNVPTXTarget());
@@ -61,19 +61,20 @@ pub(super) fn start(library: &Library) -> Result<u32, &'static str> {
     Ok(major)
 }
 
+/// What LLVM calls a context.
 #[derive(Clone, Copy)]
-pub(super) struct Context<'c> {
+pub(super) struct Arena<'c> {
     raw: Ref,
     /// The target's data layout, as this LLVM writes it.
     layout: Ref,
     _lent: PhantomData<&'c ()>,
 }
 
-impl<'c> Context<'c> {
-    /// Lends `work` a context, and then frees all that was made in it.
-    pub(super) fn with<T>(work: impl FnOnce(Context<'_>) -> T) -> T {
+impl<'c> Arena<'c> {
+    /// Lends `work` an arena, and then frees all that was made in it.
+    pub(super) fn with<T>(work: impl FnOnce(Arena<'_>) -> T) -> T {
         let (raw, layout) = (call!(LLVMContextCreate()), Machine::data_layout());
-        let result = work(Context { raw, layout, _lent: PhantomData });
+        let result = work(Arena { raw, layout, _lent: PhantomData });
         call!(LLVMDisposeTargetData(layout));
         call!(LLVMContextDispose(raw));
         result

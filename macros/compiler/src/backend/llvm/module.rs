@@ -91,11 +91,11 @@ impl Module<'_> {
         }
         function.set_name("");
         let Some(stub) = self.function_of_type(&name, signature) else { return };
-        let context = call!(LLVMGetModuleContext(self.0));
-        let builder = call!(LLVMCreateBuilderInContext(context));
+        let arena = call!(LLVMGetModuleContext(self.0));
+        let builder = call!(LLVMCreateBuilderInContext(arena));
         call!(LLVMPositionBuilderAtEnd(
             builder,
-            call!(LLVMAppendBasicBlockInContext(context, stub.raw(), c"".as_ptr()))
+            call!(LLVMAppendBasicBlockInContext(arena, stub.raw(), c"".as_ptr()))
         ));
         let arguments: Vec<_> = (0..call!(LLVMCountParams(stub.raw())))
             .map(|index| call!(LLVMGetParam(stub.raw(), index)))

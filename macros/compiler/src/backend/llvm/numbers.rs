@@ -4,7 +4,7 @@
 //! language, by the LLVM that is in use.
 
 use super::api::{self, Ref};
-use super::{Context, call};
+use super::{Arena, call};
 use std::sync::OnceLock;
 
 macro_rules! learnt {
@@ -18,7 +18,7 @@ macro_rules! learnt {
         impl $name {
             fn numbers() -> &'static [i32] {
                 static NUMBERS: OnceLock<Vec<i32>> = OnceLock::new();
-                NUMBERS.get_or_init(|| Context::with(|context| vec![$($read(context, $sample)),*]))
+                NUMBERS.get_or_init(|| Arena::with(|arena| vec![$($read(arena, $sample)),*]))
             }
 
             pub(super) fn number(self) -> i32 {
@@ -91,43 +91,43 @@ learnt! {
     }
 }
 
-fn function(context: Context, prefix: &str, body: &str) -> Ref {
+fn function(arena: Arena, prefix: &str, body: &str) -> Ref {
     let text =
         format!("@variable = global i8 0\ndefine {prefix} void @sample() {{\n{body}\nret void\n}}");
-    let module = context
+    let module = arena
         .parse(text.as_bytes())
         .unwrap_or_else(|said| panic!("this LLVM cannot read `{prefix}{body}`: {said}"));
     call!(LLVMGetFirstFunction(module.0))
 }
 
-fn instruction(context: Context, text: &str) -> Ref {
-    call!(LLVMGetFirstInstruction(call!(LLVMGetFirstBasicBlock(function(context, "", text)))))
+fn instruction(arena: Arena, text: &str) -> Ref {
+    call!(LLVMGetFirstInstruction(call!(LLVMGetFirstBasicBlock(function(arena, "", text)))))
 }
 
-fn kind_of_operand(context: Context, text: &str) -> i32 {
-    call!(LLVMGetValueKind(call!(LLVMGetOperand(instruction(context, text), 0))))
+fn kind_of_operand(arena: Arena, text: &str) -> i32 {
+    call!(LLVMGetValueKind(call!(LLVMGetOperand(instruction(arena, text), 0))))
 }
 
-fn kind_of_type(context: Context, constant: &str) -> i32 {
-    call!(LLVMGetTypeKind(call!(LLVMTypeOf(instruction(context, &format!("freeze {constant}"))))))
+fn kind_of_type(arena: Arena, constant: &str) -> i32 {
+    call!(LLVMGetTypeKind(call!(LLVMTypeOf(instruction(arena, &format!("freeze {constant}"))))))
 }
 
-fn opcode(context: Context, text: &str) -> i32 {
-    call!(LLVMGetInstructionOpcode(instruction(context, text)))
+fn opcode(arena: Arena, text: &str) -> i32 {
+    call!(LLVMGetInstructionOpcode(instruction(arena, text)))
 }
 
-fn ordering(context: Context, word: &str) -> i32 {
-    call!(LLVMGetOrdering(instruction(context, &format!("atomicrmw add ptr null, i32 0 {word}"))))
+fn ordering(arena: Arena, word: &str) -> i32 {
+    call!(LLVMGetOrdering(instruction(arena, &format!("atomicrmw add ptr null, i32 0 {word}"))))
 }
 
-fn linkage(context: Context, word: &str) -> i32 {
-    call!(LLVMGetLinkage(function(context, word, "")))
+fn linkage(arena: Arena, word: &str) -> i32 {
+    call!(LLVMGetLinkage(function(arena, word, "")))
 }
 
-fn visibility(context: Context, word: &str) -> i32 {
-    call!(LLVMGetVisibility(function(context, word, "")))
+fn visibility(arena: Arena, word: &str) -> i32 {
+    call!(LLVMGetVisibility(function(arena, word, "")))
 }
 
-fn float_flags(context: Context, words: &str) -> i32 {
-    call!(LLVMGetFastMathFlags(instruction(context, &format!("fadd {words} float 1.0, 1.0"))))
+fn float_flags(arena: Arena, words: &str) -> i32 {
+    call!(LLVMGetFastMathFlags(instruction(arena, &format!("fadd {words} float 1.0, 1.0"))))
 }

@@ -35,7 +35,7 @@ impl<'m> Value<'m> {
         self.of_kind(&[Kind::Function, Kind::Variable])
     }
 
-    fn context(self) -> Ref {
+    fn arena(self) -> Ref {
         call!(LLVMGetTypeContext(call!(LLVMTypeOf(self.0))))
     }
 
@@ -44,12 +44,12 @@ impl<'m> Value<'m> {
     }
 
     pub(super) fn is_void(self) -> bool {
-        call!(LLVMTypeOf(self.0)) == call!(LLVMVoidTypeInContext(self.context()))
+        call!(LLVMTypeOf(self.0)) == call!(LLVMVoidTypeInContext(self.arena()))
     }
 
     /// The instruction that `build` puts ahead of this one.
     pub(super) fn build_before(self, build: impl FnOnce(Ref) -> Ref) -> Self {
-        let builder = call!(LLVMCreateBuilderInContext(self.context()));
+        let builder = call!(LLVMCreateBuilderInContext(self.arena()));
         call!(LLVMPositionBuilderBeforeInstrAndDbgRecords(
             builder,
             self.of_kind(&[Kind::Instruction])
@@ -87,7 +87,7 @@ impl<'m> Value<'m> {
     }
 
     pub(crate) fn is_f32(self) -> bool {
-        call!(LLVMTypeOf(self.0)) == call!(LLVMFloatTypeInContext(self.context()))
+        call!(LLVMTypeOf(self.0)) == call!(LLVMFloatTypeInContext(self.arena()))
     }
 
     /// How wide it is, if it is an integer.
@@ -205,7 +205,7 @@ impl<'m> Value<'m> {
     }
 
     fn attribute(self, name: &str) -> Ref {
-        call!(LLVMCreateEnumAttribute(self.context(), attribute_kind(name), 0))
+        call!(LLVMCreateEnumAttribute(self.arena(), attribute_kind(name), 0))
     }
 
     pub(crate) fn has_attribute(self, name: &str) -> bool {
@@ -288,7 +288,7 @@ impl<'m> Value<'m> {
             ));
         };
         let attribute = call!(LLVMCreateStringAttribute(
-            self.context(),
+            self.arena(),
             key.as_ptr(),
             key.len() as u32,
             value.as_ptr(),
@@ -377,7 +377,7 @@ impl<'m> Value<'m> {
             "float" => (own, "mov.b32 $0, $1;", "=f,f"),
             "double" => (own, "mov.b64 $0, $1;", "=d,d"),
             _ if operand.integer_bits().is_some() => {
-                (call!(LLVMInt32TypeInContext(self.context())), "mov.b32 $0, $1;", "=r,r")
+                (call!(LLVMInt32TypeInContext(self.arena())), "mov.b32 $0, $1;", "=r,r")
             }
             _ => return,
         };
@@ -417,7 +417,7 @@ impl<'m> Value<'m> {
         {
             call!(LLVMSetAtomicSyncScopeID(
                 self.0,
-                call!(LLVMGetSyncScopeID(self.context(), DEVICE.as_ptr(), DEVICE.len()))
+                call!(LLVMGetSyncScopeID(self.arena(), DEVICE.as_ptr(), DEVICE.len()))
             ));
         }
     }

@@ -1,0 +1,124 @@
+//! What the compiler is given, and what it gives back.
+
+use crate::image::Image;
+use crate::text::{MappedText, Place};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// A kernel to compile.
+pub struct Request {
+    /// The function's name.
+    pub name: String,
+    /// The function, then a block for each instance. Block `n` defines `FACTS_SYMBOL` and
+    /// `ALIASING_SYMBOL`, followed by `n`, and has its entries or `ENTRIES_MARK` in it.
+    pub text: MappedText,
+    /// What takes the place of each mark: `ENTRY_SYMBOL` and perhaps `WIDE_SYMBOL`, followed by
+    /// `n`. They name nothing of the user's that `text` does not, so the slicer need not read them.
+    pub entries: Vec<String>,
+    /// Where its attribute was written.
+    pub attribute: Written,
+    /// Where some of its tokens were written. They differ if a macro put them together.
+    pub tokens: Vec<Written>,
+    /// Paths to keep in the slice, whether or not it seems to need them.
+    pub uses: Vec<Vec<String>>,
+    /// What bears on the code alone.
+    pub options: Options,
+}
+
+/// Where a token was written.
+#[derive(Clone)]
+pub struct Written {
+    /// The file, if it is on this machine.
+    pub file: Option<PathBuf>,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+}
+
+/// How to turn a kernel's IR into PTX.
+#[derive(Clone, Hash)]
+pub struct Options {
+    /// What each instance's entry is called in its PTX.
+    pub entry_names: Vec<String>,
+    /// How freely floats may be computed.
+    pub floats: Floats,
+    /// The compute capabilities to emit PTX for, such as 70.
+    pub targets: Vec<u32>,
+}
+
+/// How freely floats may be computed.
+#[derive(Clone, Copy, Hash, PartialEq, Eq)]
+pub enum Floats {
+    /// Each operation is rounded as written.
+    Exact,
+    /// A multiplication and an addition may be fused.
+    Fused,
+    /// Approximations, any order, and subnormal `f32`s taken as zero.
+    Fast,
+}
+
+/// A compiled kernel.
+pub struct Compiled {
+    /// In the order of the kernel's text.
+    pub instances: Vec<CompiledInstance>,
+    /// For each file name that a panic may report, where runs of its lines came from.
+    pub lines: Vec<LineRun>,
+    /// Files that the result depends on, and that cargo may not know of.
+    pub files: Vec<PathBuf>,
+    /// Environment variables that it depends on.
+    pub variables: Vec<String>,
+}
+
+/// One instance of a kernel.
+pub struct CompiledInstance {
+    /// One for each of [`Options::targets`].
+    pub images: Vec<Image>,
+    /// The `u64`s in its `FACTS_SYMBOL`. The first three are the declared block size or zeros,
+    /// and the fourth is the wide entry's lanes.
+    pub facts: Vec<u64>,
+    /// Whether an item's work has a loop or a call in it.
+    pub is_heavy: bool,
+}
+
+/// An instance as the back end gives it and the cache keeps it.
+#[derive(Clone)]
+pub(crate) struct Emitted {
+    /// A module for each target.
+    pub ptx: Vec<String>,
+    pub facts: Vec<u64>,
+    pub is_heavy: bool,
+}
+
+/// Consecutive lines of a slice that came from consecutive lines of a file.
+pub struct LineRun {
+    /// The name that the slice was compiled under.
+    pub slice: &'static str,
+    /// The first line there.
+    pub slice_line: usize,
+    /// The user's file.
+    pub file: Rc<str>,
+    /// The first line there.
+    pub line: usize,
+}
+
+/// Why a kernel was not compiled.
+#[derive(Debug)]
+pub struct Failure {
+    /// What went wrong, and the way out.
+    pub message: String,
+    /// The place in the kernel's own text that led to it.
+    pub place: Option<Place>,
+    /// Whether to show it. Otherwise the build fails anyway, with a better message or this one.
+    pub is_news: bool,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), place: None, is_news: true }
+    }
+
+    pub(crate) fn io(action: &str, path: &std::path::Path, error: std::io::Error) -> Self {
+        Self::new(format!("Warpfit cannot {action} {}: {error}", path.display()))
+    }
+}

@@ -1,0 +1,242 @@
+//! Takes a block's threads from one barrier or warp operation to the next.
+
+use super::thread::{self, Answer, BlockMemory, Fiber, Site, Wait};
+use crate::backend::Launch;
+use crate::backend::cpu::checker::{self, Checker, Thread};
+use crate::backend::cpu::{Cpu, coordinates, panic};
+use crate::error::{Error, HazardKind, Result};
+use crate::plan::WARP;
+use corosensei::CoroutineResult;
+use std::ops::Range;
+use warpfit_device::__private::{Lanes, Peers, Position, SCRATCH_BYTES, WarpCall};
+
+/// A piece of shared memory, with the most alignment that the macro allows.
+#[repr(C, align(128))]
+#[derive(Clone, Copy)]
+struct Line([u8; 128]);
+
+#[derive(Clone, Copy)]
+enum State {
+    Ready(Answer),
+    Waiting(Wait),
+    Finished,
+}
+
+pub(super) struct Block<'a> {
+    cpu: &'a Cpu,
+    launch: &'a Launch<'a>,
+    checker: Option<&'a Checker>,
+    number: usize,
+    fibers: Vec<Fiber>,
+    states: Vec<State>,
+    /// The barriers that the block has passed, and the `sync`s that each warp has.
+    barriers: u32,
+    warp_syncs: Vec<u32>,
+    shared: Range<usize>,
+    _memory: Vec<Line>,
+}
+
+pub(super) struct Progress {
+    /// Whether any thread did more than poll again.
+    pub moved: bool,
+    /// Where a thread is polling. If none is, the block has finished.
+    pub polling: Option<Site>,
+}
+
+impl<'a> Block<'a> {
+    /// # Safety
+    ///
+    /// The launch's memory is valid while the block lives, and nothing else runs this block.
+    pub(super) unsafe fn new(
+        cpu: &'a Cpu,
+        launch: &'a Launch<'a>,
+        number: usize,
+        checker: Option<&'a Checker>,
+    ) -> Result<Self> {
+        let (config, narrow) = (launch.config, |axes: [usize; 3]| axes.map(|axis| axis as u32));
+        // All ones is NaN and a huge index, so that reading what was never written tends to show.
+        let mut lines = vec![
+            Line([0xff; 128]);
+            (SCRATCH_BYTES + launch.all_shared_bytes).div_ceil(size_of::<Line>())
+        ];
+        let start = lines.as_mut_ptr().cast::<u8>();
+        let memory = BlockMemory { scratch: start, shared: start.wrapping_add(SCRATCH_BYTES) };
+        let block = coordinates(number, config.grid);
+        let fibers =
+            cpu.stacks.take(config.threads())?.into_iter().enumerate().map(|(rank, stack)| {
+                let thread = coordinates(rank, config.block);
+                let at = Position {
+                    index: [0, 1, 2].map(|axis| block[axis] * config.block[axis] + thread[axis]),
+                    domain: launch.domain,
+                    thread: narrow(thread),
+                    size: narrow(config.block),
+                    block: narrow(block),
+                    blocks: narrow(config.grid),
+                    peers: Peers(None),
+                };
+                // SAFETY: by this function's contract. `drop` ends the fibers before the memory goes.
+                unsafe { thread::start(stack, launch, at, memory) }
+            });
+        Ok(Self {
+            cpu,
+            launch,
+            checker,
+            number,
+            fibers: fibers.collect(),
+            states: vec![State::Ready(Answer::Nothing); config.threads()],
+            barriers: 0,
+            warp_syncs: vec![0; config.threads() / WARP],
+            shared: start.addr()..start.addr() + size_of_val(&*lines),
+            _memory: lines,
+        })
+    }
+
+    /// Runs until every thread has finished, or those that can run only poll.
+    pub(super) fn advance(&mut self) -> Result<Progress> {
+        let mut moved = false;
+        loop {
+            for warp in self.cpu.in_order(0..self.warp_syncs.len()) {
+                moved |= self.advance_warp(warp)?;
+            }
+            let polling = self.states.iter().find_map(|state| {
+                if let State::Waiting(Wait::Poll { at, .. }) = state { Some(*at) } else { None }
+            });
+            if polling.is_some() || self.states.iter().all(|state| matches!(state, State::Finished))
+            {
+                return Ok(Progress { moved, polling });
+            }
+            self.check_together(0..self.states.len())?;
+            let votes = self
+                .states
+                .iter()
+                .filter(|state| matches!(state, State::Waiting(Wait::Barrier { vote: true, .. })))
+                .count();
+            self.release(0..self.states.len(), Answer::Votes(votes as u32));
+            self.barriers += 1;
+        }
+    }
+
+    /// Runs a warp for as long as it needs no other. Returns whether it got anywhere.
+    fn advance_warp(&mut self, warp: usize) -> Result<bool> {
+        let (ranks, mut moved) = (warp * WARP..(warp + 1) * WARP, false);
+        let mut lanes: Lanes;
+        loop {
+            for rank in self.cpu.in_order(ranks.clone()) {
+                moved |= self.resume(rank)?;
+            }
+            let states = &self.states[ranks.clone()];
+            let call = states.iter().find_map(|state| {
+                if let State::Waiting(Wait::Warp { call, .. }) = state { Some(*call) } else { None }
+            });
+            if call.is_none()
+                || states.iter().any(|state| matches!(state, State::Waiting(Wait::Poll { .. })))
+            {
+                return Ok(moved);
+            }
+            self.check_together(ranks.clone())?;
+            lanes = std::array::from_fn(|lane| {
+                if let State::Waiting(Wait::Warp { word, .. }) = states[lane] {
+                    Some(word)
+                } else {
+                    None
+                }
+            });
+            self.release(ranks.clone(), Answer::Lanes(&raw const lanes));
+            self.warp_syncs[warp] += u32::from(call == Some(WarpCall::Sync));
+        }
+    }
+
+    fn release(&mut self, ranks: Range<usize>, answer: Answer) {
+        for state in
+            self.states[ranks].iter_mut().filter(|state| matches!(state, State::Waiting(_)))
+        {
+            *state = State::Ready(answer);
+        }
+    }
+
+    /// Runs a thread to its next stop, if it can run. Returns whether it got anywhere.
+    fn resume(&mut self, rank: usize) -> Result<bool> {
+        let answer = match self.states[rank] {
+            State::Ready(answer) => answer,
+            State::Waiting(Wait::Poll { .. }) => Answer::Nothing,
+            _ => return Ok(false),
+        };
+        let config = &self.launch.config;
+        let place = || (coordinates(self.number, config.grid), coordinates(rank, config.block));
+        if let Some(checker) = self.checker {
+            let (block, thread) = place();
+            let (barriers, warp_syncs) = (self.barriers, self.warp_syncs[rank / WARP]);
+            checker.switch_to(Thread {
+                group: self.number,
+                rank,
+                block,
+                thread,
+                barriers,
+                warp_syncs,
+            });
+            checker.set_shared(self.shared.clone());
+        }
+        let stop = panic::catch(|| self.fibers[rank].resume(answer));
+        // A hazard comes first, since it may be what made the thread panic.
+        self.checker.map_or(Ok(()), Checker::verdict)?;
+        self.states[rank] = match stop
+            .map_err(|caught| caught.into_error(self.launch.kernel, place().0, place().1))?
+        {
+            CoroutineResult::Yield(wait) => State::Waiting(wait),
+            CoroutineResult::Return(()) => State::Finished,
+        };
+        Ok(!matches!(self.states[rank], State::Waiting(Wait::Poll { is_first: false, .. })))
+    }
+
+    /// Refuses threads that wait at different places, or that have left the others waiting.
+    ///
+    /// A GPU lets that pass unless some wait for their warp and some for their block. So does
+    /// the CPU device, unless it is checking.
+    fn check_together(&self, ranks: Range<usize>) -> Result<()> {
+        let stop = |rank: usize| match self.states[rank] {
+            State::Waiting(Wait::Barrier { at, .. }) => Some((true, at)),
+            State::Waiting(Wait::Warp { at, .. }) => Some((false, at)),
+            _ => None,
+        };
+        let Some((first, (is_barrier, at))) =
+            ranks.clone().find_map(|rank| Some((rank, stop(rank)?)))
+        else {
+            return Ok(());
+        };
+        let is_apart = |&rank: &usize| match stop(rank) {
+            other if self.checker.is_some() => other != Some((is_barrier, at)),
+            other => other.is_some_and(|other| other.0 != is_barrier),
+        };
+        ranks.into_iter().find(is_apart).map_or(Ok(()), |other| {
+            Err(self.divergence(first, at, other, stop(other).map(|stop| stop.1)))
+        })
+    }
+
+    fn divergence(&self, rank: usize, at: Site, other: usize, other_at: Option<Site>) -> Error {
+        let config = &self.launch.config;
+        let [block, thread, other] =
+            [(self.number, config.grid), (rank, config.block), (other, config.block)]
+                .map(|(index, extent)| checker::triple(coordinates(index, extent)));
+        let fate = other_at
+            .map_or_else(|| "has returned".into(), |other_at| format!("waits at {other_at}"));
+        let detail =
+            format!("in block {block}, thread {thread} waits there, and thread {other} {fate}");
+        checker::hazard(self.launch.kernel, HazardKind::Divergence, at, other_at, detail)
+    }
+}
+
+impl Drop for Block<'_> {
+    fn drop(&mut self) {
+        let stacks = self.fibers.drain(..).filter_map(|mut fiber| {
+            if !fiber.done()
+                && (cfg!(panic = "abort") || panic::catch(|| fiber.force_unwind()).is_err())
+            {
+                // A thread that cannot be unwound keeps its stack, and never runs again.
+                std::mem::forget(fiber);
+                return None;
+            }
+            Some(fiber.into_stack())
+        });
+        self.cpu.stacks.give_back(stacks);
+    }
+}

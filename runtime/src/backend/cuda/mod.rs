@@ -1,0 +1,244 @@
+//! The GPU back end. Every call to the driver is made in this module.
+
+mod discover;
+mod driver;
+mod early;
+mod library;
+mod mailbox;
+mod module;
+mod nvml;
+mod queue;
+mod replay;
+
+pub use discover::GpuInfo;
+pub(crate) use discover::list;
+pub(crate) use queue::CudaQueue;
+
+use super::{Backend, Function, Process, Profile, Queue, Replay, Side, Start, Step};
+use crate::error::{Error, Result};
+use crate::kernel::{Image, Kernel};
+use crate::plan::Resources;
+use cudarc::driver::CudaContext;
+use cudarc::driver::sys::{self, CUresult};
+use discover::Card;
+use driver::Driver;
+use mailbox::Mailbox;
+use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// One opening of a GPU, in the primary context that CUDA's own libraries use too.
+pub(crate) struct Gpu {
+    profile: Profile,
+    driver: &'static Driver,
+    context: ManuallyDrop<Arc<CudaContext>>,
+    process: Process,
+    mailbox: Mailbox,
+    /// Each loaded module, and its kernel. A panic's record gives the place in this list.
+    modules: Mutex<Vec<(Handle<sys::CUmod_st>, &'static Kernel)>>,
+    originals: Mutex<Vec<early::Original>>,
+    spare_events: Mutex<Vec<Handle<sys::CUevent_st>>>,
+}
+
+/// One of the driver's objects.
+struct Handle<T>(*mut T);
+
+// SAFETY: any thread that has bound the context may pass the driver its handles.
+unsafe impl<T> Send for Handle<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T> Sync for Handle<T> {}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl Gpu {
+    pub(crate) fn open(ordinal: usize) -> Result<Self> {
+        let (driver, card) = (Driver::get()?, Card::get(ordinal)?);
+        let name = format!("{} (cuda:{ordinal})", card.name);
+        let failed = |code| match code {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => card.no_memory_for_context(&name),
+            code => failure(code, &name, "open the device"),
+        };
+        let context = CudaContext::new(ordinal).map_err(|error| failed(error.0))?;
+        Ok(Self {
+            mailbox: Mailbox::new().map_err(failed)?,
+            profile: Profile {
+                limits: card.limits()?,
+                model: card.name,
+                name,
+                is_gpu: true,
+                newest_ptx: driver.newest_ptx(),
+                runs_any_target: false,
+                runs_wide_entries: true,
+                is_comparing: false,
+            },
+            driver,
+            context: ManuallyDrop::new(context),
+            process: Process::current(),
+            modules: Mutex::default(),
+            originals: Mutex::default(),
+            spare_events: Mutex::default(),
+        })
+    }
+
+    /// Makes a call with the context current on this thread, and gives its code.
+    #[inline]
+    fn bound(&self, call: impl FnOnce() -> CUresult) -> CUresult {
+        let mut current = null_mut();
+        // SAFETY: the context is retained for as long as `self` lives.
+        let code = unsafe {
+            sys::cuCtxGetCurrent(&mut current);
+            if current == self.context.cu_ctx() {
+                CUresult::CUDA_SUCCESS
+            } else {
+                sys::cuCtxSetCurrent(self.context.cu_ctx())
+            }
+        };
+        if code == CUresult::CUDA_SUCCESS { call() } else { code }
+    }
+
+    /// As [`bound`](Self::bound), with a failure worded as "cannot `action`".
+    #[inline]
+    fn call(&self, action: &str, call: impl FnOnce() -> CUresult) -> Result<()> {
+        self.check(self.bound(call), action)
+    }
+
+    #[inline]
+    fn check(&self, code: CUresult, action: &str) -> Result<()> {
+        if code == CUresult::CUDA_SUCCESS {
+            Ok(())
+        } else {
+            Err(failure(code, &self.profile.name, action))
+        }
+    }
+
+    /// For destructors, which have no one to tell, and must leave a parent process's driver alone.
+    fn clean_up(&self, call: impl FnOnce() -> CUresult) {
+        if self.process.is_current() {
+            self.bound(call);
+        }
+    }
+}
+
+impl Backend for Gpu {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn memory(&self) -> Result<(u64, u64)> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: it writes the two numbers.
+        self.call("ask for the free memory", || unsafe {
+            sys::cuMemGetInfo_v2(&mut free, &mut total)
+        })?;
+        Ok((free as u64, total as u64))
+    }
+
+    fn allocate(&self, side: Side, bytes: usize) -> Result<Option<u64>> {
+        let (mut on_device, mut on_host) = (0, null_mut());
+        // SAFETY: each writes one address.
+        let code = self.bound(|| unsafe {
+            match side {
+                Side::Device => sys::cuMemAlloc_v2(&mut on_device, bytes),
+                Side::Host => {
+                    sys::cuMemHostAlloc(&mut on_host, bytes, sys::CU_MEMHOSTALLOC_PORTABLE)
+                }
+            }
+        });
+        if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+            return Ok(None);
+        }
+        self.check(code, "allocate memory")
+            .map(|()| Some(on_device | on_host.expose_provenance() as u64))
+    }
+
+    unsafe fn free(&self, side: Side, address: u64, _: usize) {
+        // SAFETY: by this function's contract.
+        self.clean_up(|| unsafe {
+            match side {
+                Side::Device => sys::cuMemFree_v2(address),
+                Side::Host => {
+                    sys::cuMemFreeHost(std::ptr::with_exposed_provenance_mut(address as usize))
+                }
+            }
+        });
+    }
+
+    fn new_queue(self: Arc<Self>) -> Result<Arc<dyn Queue>> {
+        Ok(Arc::new(CudaQueue::new(&self)?))
+    }
+
+    fn load(
+        &self,
+        kernel: &'static Kernel,
+        image: Option<&'static Image>,
+    ) -> Result<Option<Vec<(Function, Resources)>>> {
+        let no_ptx = || Error::Unsupported {
+            reason: format!(
+                "kernel `{}` has no PTX, because its crate was not built by rustc\n  help: build it with `cargo build`",
+                kernel.name
+            ),
+        };
+        module::load(self, kernel, image.ok_or_else(no_ptx)?)
+    }
+
+    fn resident_blocks(&self, function: Function, threads: usize, shared: usize) -> Option<usize> {
+        module::resident_blocks(self, function, threads, shared)
+    }
+
+    fn prepare(self: Arc<Self>, steps: &[Step], start: Start) -> Result<Option<Box<dyn Replay>>> {
+        Ok(Some(Box::new(replay::CudaGraph::new(self, steps, start)?)))
+    }
+
+    fn has_panic(&self) -> bool {
+        self.mailbox.has_panic()
+    }
+
+    fn may_have_lines(&self) -> bool {
+        self.mailbox.may_have_lines()
+    }
+
+    fn collect(&self, queue: &dyn Queue) -> Result<()> {
+        self.mailbox.collect(queue, |number| Some(lock(&self.modules).get(number)?.1))
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // SAFETY: every queue, event and graph holds the GPU, so nothing uses these any more.
+        unsafe {
+            for (module, _) in lock(&self.modules).drain(..) {
+                self.clean_up(|| sys::cuModuleUnload(module.0));
+            }
+            for event in lock(&self.spare_events).drain(..) {
+                self.clean_up(|| sys::cuEventDestroy_v2(event.0));
+            }
+            self.clean_up(|| self.mailbox.free());
+            if self.process.is_current() {
+                ManuallyDrop::drop(&mut self.context);
+            }
+        }
+    }
+}
+
+#[cold]
+fn failure(code: CUresult, device: &str, action: &str) -> Error {
+    if driver::is_sticky(code) {
+        Error::ContextLost {
+            device: device.into(),
+            fault: driver::describe(code),
+            suspects: Vec::new(),
+        }
+    } else {
+        Error::System { action: format!("{action} on {device}"), cause: driver::describe(code) }
+    }
+}
+
+fn lock<T>(list: &Mutex<Vec<T>>) -> MutexGuard<'_, Vec<T>> {
+    list.lock().unwrap_or_else(PoisonError::into_inner)
+}

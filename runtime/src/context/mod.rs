@@ -1,0 +1,22 @@
+//! One device's state, which all the handles to it share.
+//!
+//! A [`Context`] has one lock, around its [`State`]. That joins four parts, each with an invariant of its
+//! own: `order`, `pool`, `modules` and `faults`.
+
+mod chain;
+mod device;
+mod faults;
+mod modules;
+mod order;
+mod pool;
+mod state;
+mod stream;
+
+pub(crate) use chain::Chain;
+pub(crate) use device::Context;
+pub(crate) use modules::never_fits;
+pub(crate) use order::{Access, StreamId};
+pub(crate) use pool::BlockId;
+pub use pool::MemoryStats;
+pub(crate) use state::State;
+pub(crate) use stream::RawStream;

@@ -1,0 +1,260 @@
+//! What is done under a device's lock: whatever takes more than one of its parts.
+
+use super::faults::{Faults, Launches};
+use super::modules::Modules;
+use super::order::{Access, Order, StreamId};
+use super::pool::{BlockId, MemoryStats, Pool};
+use crate::backend::{Backend, Queue, Replay, Side, Start, Step};
+use crate::error::{Error, Result};
+use crate::kernel::Kernel;
+use std::sync::Arc;
+
+/// One lock covers a step's checks, its ordering and its submission.
+pub(crate) struct State {
+    pub modules: Modules,
+    /// Whether every submission is waited for.
+    pub is_blocking: bool,
+    order: Order,
+    pool: Pool,
+    faults: Faults,
+    backend: Arc<dyn Backend>,
+    default_queue: Arc<dyn Queue>,
+}
+
+impl State {
+    pub(super) fn new(backend: Arc<dyn Backend>, default_queue: Arc<dyn Queue>) -> Result<Self> {
+        let total_bytes = backend.memory()?.1;
+        let is_asked_to_block = std::env::var_os("WARPFIT_BLOCKING")
+            .is_some_and(|value| !value.is_empty() && value != "0");
+        Ok(Self {
+            modules: Modules::new(backend.clone(), total_bytes),
+            is_blocking: is_asked_to_block || backend.profile().is_comparing,
+            order: Order::new(default_queue.clone()),
+            pool: Pool::new(backend.clone(), total_bytes),
+            faults: Faults::new(),
+            backend,
+            default_queue,
+        })
+    }
+
+    /// Submits `work` after whatever conflicts with its `uses`.
+    #[inline]
+    pub(crate) fn submit(
+        &mut self,
+        stream: StreamId,
+        uses: impl IntoIterator<Item = (BlockId, Access)>,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if self.backend.has_panic() {
+            self.collect()?;
+        }
+        self.order.count_submission(stream);
+        for (block, access) in uses {
+            self.order.place(stream, self.pool.uses(block), access)?;
+        }
+        work(self)?;
+        if self.is_blocking { self.finish_and_collect() } else { Ok(()) }
+    }
+
+    /// Hands one step to a queue.
+    ///
+    /// # Safety
+    ///
+    /// It is within [`submit`](Self::submit), which was told of all the memory that the step uses.
+    #[inline(always)]
+    pub(crate) unsafe fn run(&mut self, queue: &dyn Queue, step: &Step) -> Result<()> {
+        if let Step::Launch(launch) = step {
+            self.faults.note_launch(launch.kernel);
+        }
+        // SAFETY: the pool keeps a block until its work has finished, and `submit` ordered it.
+        unsafe {
+            match queue.submit(step) {
+                // A launch allocates its threads' local memory.
+                Err(Error::Refused(_)) => self.release_cache().and_then(|()| queue.submit(step)),
+                done => done,
+            }
+        }
+    }
+
+    /// Hands a prepared chain, which launches these `kernels`, to a queue.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    pub(super) unsafe fn replay(
+        &mut self,
+        queue: &dyn Queue,
+        replay: &dyn Replay,
+        kernels: &[&'static Kernel],
+    ) -> Result<()> {
+        kernels.iter().for_each(|kernel| self.faults.note_launch(kernel));
+        // SAFETY: as in `run`.
+        unsafe { replay.launch(queue) }
+    }
+
+    pub(super) fn prepare(
+        &mut self,
+        steps: &[Step],
+        start: Start,
+    ) -> Result<Option<Box<dyn Replay>>> {
+        let backend = self.backend.clone();
+        let prepare = || backend.clone().prepare(steps, start);
+        prepare().or_else(|_| self.release_cache().and_then(|()| prepare()))
+    }
+
+    /// Loads the best of a kernel's images, unless that has been done.
+    #[inline]
+    pub(crate) fn load(&mut self, kernel: &'static Kernel) -> Result<()> {
+        if self.modules.load(kernel)? {
+            return Ok(());
+        }
+        self.release_cache()?;
+        self.modules.load(kernel)?.then_some(()).ok_or_else(|| Error::System {
+            action: format!("load kernel `{}` on {}", kernel.name, self.backend.profile().name),
+            cause: "its memory is full; drop some buffers".into(),
+        })
+    }
+
+    /// A block and its address: from the cache, else from the back end, else after releasing the cache.
+    pub(crate) fn allocate(&mut self, side: Side, bytes: u128) -> Result<(BlockId, u64)> {
+        if let Some(found) = self.pool.allocate(side, bytes)? {
+            return Ok(found);
+        }
+        let cached = self.pool.cached(side);
+        self.release_cache()?;
+        match self.pool.allocate(side, bytes)? {
+            Some(found) => Ok(found),
+            None => Err(self.pool.shortage(side, bytes as u64, cached)?),
+        }
+    }
+
+    /// A block that stands for someone else's memory, so that its uses are ordered.
+    pub(crate) fn track(&mut self) -> BlockId {
+        self.pool.track()
+    }
+
+    pub(crate) fn deallocate(&mut self, block: BlockId) {
+        self.pool.give_back(block);
+        if self.pool.is_hoarding() {
+            let _ = self.release_cache();
+        }
+    }
+
+    /// Gives every cached block back.
+    pub(crate) fn release_cache(&mut self) -> Result<()> {
+        self.finish_all()?;
+        // SAFETY: nothing is in flight.
+        unsafe { self.pool.release_cache() };
+        Ok(())
+    }
+
+    pub(crate) fn set_memory_limit(&mut self, bytes: Option<u64>) -> Result<()> {
+        self.pool.set_limit(bytes);
+        self.release_cache()
+    }
+
+    pub(crate) fn memory_stats(&self) -> Result<MemoryStats> {
+        self.pool.stats()
+    }
+
+    /// Registers a new queue, or one that was `made` beside one of the back end's own.
+    pub(super) fn add_stream(
+        &mut self,
+        made: Option<Arc<dyn Queue>>,
+    ) -> Result<(StreamId, Arc<dyn Queue>)> {
+        let backend = self.backend.clone();
+        let queue = match made {
+            Some(queue) => backend.adopt(queue),
+            None => backend.new_queue()?,
+        };
+        Ok((self.order.add(queue.clone()), queue))
+    }
+
+    /// Frees the number of a stream that has finished its work.
+    pub(super) fn retire_stream(&mut self, stream: StreamId) {
+        self.order.retire(stream);
+    }
+
+    /// The queues with work that an `access` to the block must come after.
+    pub(crate) fn conflicts(
+        &mut self,
+        block: BlockId,
+        access: Access,
+    ) -> impl Iterator<Item = (StreamId, &Arc<dyn Queue>)> {
+        self.order.conflicts(self.pool.uses(block), access)
+    }
+
+    /// The queue of a stream that is still there, or else the default stream.
+    pub(crate) fn stream_or_default(&self, stream: Option<StreamId>) -> (StreamId, Arc<dyn Queue>) {
+        let found = self.order.queues().find(|(id, _)| Some(*id) == stream);
+        let (id, queue) = found.unwrap_or((Order::DEFAULT_STREAM, &self.default_queue));
+        (id, queue.clone())
+    }
+
+    /// Orders work on a block that other code is about to put on a stream.
+    pub(crate) fn lend(&mut self, stream: StreamId, block: BlockId, access: Access) -> Result<()> {
+        self.order.lend(stream, self.pool.uses(block), access)
+    }
+
+    /// Waits for every stream while holding the lock, then reports what kernels have left for the host.
+    pub(crate) fn finish_and_collect(&mut self) -> Result<()> {
+        self.finish_all().and_then(|()| self.collect())
+    }
+
+    fn finish_all(&mut self) -> Result<()> {
+        self.order.queues().try_for_each(|(_, queue)| queue.sync())?;
+        self.faults.note_finished(self.faults.launches());
+        Ok(())
+    }
+
+    /// Prints what kernels have printed, and returns a panic as an error.
+    pub(super) fn collect(&mut self) -> Result<()> {
+        if self.backend.has_panic() || self.backend.may_have_lines() {
+            self.finish_all()?;
+            self.backend.collect(&*self.default_queue)?;
+        }
+        Ok(())
+    }
+
+    /// The queues to wait for without the lock, and what to tell [`note_finished`](Self::note_finished) then.
+    pub(super) fn in_flight(&self) -> (Vec<Arc<dyn Queue>>, Launches) {
+        (self.order.queues().map(|(_, queue)| queue.clone()).collect(), self.faults.launches())
+    }
+
+    pub(super) fn note_finished(&mut self, launches: Launches) {
+        self.faults.note_finished(launches);
+    }
+
+    #[inline]
+    pub(crate) fn is_lost(&self) -> bool {
+        self.faults.lost().is_some()
+    }
+
+    #[inline]
+    pub(super) fn check_usable(&self) -> Result<()> {
+        self.faults.lost().map_or(Ok(()), |lost| Err(lost.clone()))
+    }
+
+    /// The error as its caller is to see it.
+    pub(crate) fn explain(&mut self, error: Error) -> Error {
+        self.faults.explain(error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::fake::Fake;
+
+    #[test]
+    fn the_cache_is_released_only_after_all_work_and_before_an_allocation_fails() {
+        let fake = Arc::new(Fake::with_memory(1024));
+        let mut state = State::new(fake.clone(), fake.queue("default")).unwrap();
+        let (block, _) = state.allocate(Side::Device, 256).unwrap();
+        state.deallocate(block);
+        fake.calls();
+        state.allocate(Side::Device, 1024).unwrap();
+        assert_eq!(fake.calls(), ["allocate 1024", "sync default", "free 256", "allocate 1024"]);
+        assert!(matches!(state.allocate(Side::Device, 1), Err(Error::OutOfMemory(_))));
+    }
+}

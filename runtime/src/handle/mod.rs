@@ -1,0 +1,22 @@
+//! The types that a program holds. Each has all its methods in its own file, and they call the layers below.
+//!
+//! These types name each other, as a buffer names its device and a device makes buffers. That is why
+//! they are one layer.
+
+mod buffer;
+mod device;
+mod event;
+mod explainer;
+mod graph;
+mod overridden;
+mod stream;
+mod target;
+
+pub use buffer::Buffer;
+pub use device::Device;
+pub use event::{Completion, Event};
+pub use explainer::Explainer;
+pub use graph::{Graph, Recorder, start_in_order};
+pub use overridden::{Overridden, TargetOfUnsafe, launch_unsafe};
+pub use stream::Stream;
+pub use target::{Target, launch};

@@ -1,0 +1,202 @@
+//! A sequence of work on a device.
+
+use super::{Buffer, Device, Event, Explainer, Graph, Recorder};
+use crate::context::RawStream;
+use crate::error::Result;
+use crate::interop::{self, Exported, ExportedMut, Loan};
+use crate::launch::Report;
+use crate::memory::{AsView, AsViewMut, Pinned, View, ViewMut, transfer};
+use cudarc::driver::{CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
+use std::fmt;
+use std::sync::Arc;
+use warpfit_device::{DeviceCopy, Pod};
+
+/// A sequence of work on a device, from [`Device::stream`]. A `Device` is its own default stream.
+///
+/// Pass one to a kernel in place of the device. Work on different streams may overlap, except that
+/// whatever uses a buffer comes after earlier work that conflicts with it, on any stream. Dropping
+/// the last clone waits for the stream's work.
+#[derive(Clone)]
+pub struct Stream {
+    pub(super) raw: RawStream,
+}
+
+impl Stream {
+    /// The device that it runs on.
+    pub fn device(&self) -> Device {
+        Device::of(self.raw.context.clone())
+    }
+
+    /// Waits for its work, and returns a kernel's panic if the device has had one.
+    pub fn sync(&self) -> Result<()> {
+        self.raw.context.wait(|| self.raw.queue.sync())
+    }
+
+    /// Marks the end of the work that it has been given so far, to wait for, await or time.
+    pub fn event(&self) -> Result<Event> {
+        let marker = self.raw.context.with(|_| self.raw.queue.mark())?;
+        Ok(Event::new(self.raw.context.clone(), marker))
+    }
+
+    /// A buffer with a copy of `host`.
+    pub fn upload<T: DeviceCopy>(&self, host: &[T]) -> Result<Buffer<T>> {
+        let buffer = Buffer::unwritten(&self.raw.context, host.len())?;
+        transfer::upload(Some(&self.raw), buffer.view().raw, host)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements whose bytes are all zero.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.filled(len, T::zeroed())
+    }
+
+    /// A buffer of `len` copies of `value`.
+    pub fn filled<T: Pod>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::unwritten(&self.raw.context, len)?;
+        self.fill(&mut buffer, value)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` arbitrary elements, for a kernel that is going to write them all.
+    pub fn allocate<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // To the CPU, memory that was never written is not even arbitrary.
+        if self.raw.context.profile.is_gpu {
+            Buffer::unwritten(&self.raw.context, len)
+        } else {
+            self.zeros(len)
+        }
+    }
+
+    /// A buffer on this stream's device with a copy of `source`, which may be on any device.
+    /// From another, it goes by way of the host.
+    pub fn transfer<T: DeviceCopy>(&self, source: &impl AsView<T>) -> Result<Buffer<T>> {
+        let source = source.view();
+        if !Arc::ptr_eq(&source.raw.memory.context, &self.raw.context) {
+            return self.upload(&source.to_vec()?);
+        }
+        let mut buffer = Buffer::unwritten(&self.raw.context, source.len())?;
+        self.copy(&source, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    /// Copies one view of this device's memory to another of the same length.
+    pub fn copy<T: DeviceCopy>(
+        &self,
+        from: &impl AsView<T>,
+        to: &mut impl AsViewMut<T>,
+    ) -> Result<()> {
+        transfer::copy::<T>(&self.raw, "copy", from.view().raw, to.view_mut().raw)
+    }
+
+    /// Sets every element to `value`.
+    pub fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<()> {
+        transfer::fill(&self.raw, to.view_mut().raw, bytemuck::bytes_of(&value))
+    }
+
+    /// Starts a copy from pinned memory to a view of the same length.
+    pub fn copy_from_pinned<T: DeviceCopy>(
+        &self,
+        from: &Pinned<T>,
+        to: &mut impl AsViewMut<T>,
+    ) -> Result<()> {
+        transfer::copy::<T>(&self.raw, "copy_from_pinned", from.raw(), to.view_mut().raw)
+    }
+
+    /// Starts a copy from a view to pinned memory of the same length.
+    pub fn copy_to_pinned<T: DeviceCopy>(
+        &self,
+        from: &impl AsView<T>,
+        to: &mut Pinned<T>,
+    ) -> Result<()> {
+        transfer::copy::<T>(&self.raw, "copy_to_pinned", from.view().raw, to.raw())
+    }
+
+    /// Records what `work` launches on its argument. One launch or many are checked and planned
+    /// here, so that running them later costs little. What it launches on anything else runs at once.
+    ///
+    /// An `unsafe` kernel's contract must hold at every replay. So its call has to be written in the
+    /// closure itself, or say `launch!(.., replayable)`.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// # #[gpu_kernel] fn add(n: u32, x: &mut u32) { *x += n; }
+    /// # fn main() -> warpfit::Result<()> {
+    /// # let gpu = Device::best()?;
+    /// let mut x = gpu.zeros(4)?;
+    /// let mut graph = gpu.record(|on| add(on, 1, &mut x))?;
+    /// graph.launch(&gpu)?;
+    /// graph.update(|on| add(on, 10, &mut x))?;
+    /// graph.launch(&gpu)?;
+    /// assert_eq!(x.to_vec()?, [11; 4]);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn record(&self, work: impl FnOnce(&Recorder) -> Result<()>) -> Result<Graph> {
+        let mut graph = Graph::empty(self.raw.context.clone());
+        graph.update(work).map(|()| graph)
+    }
+
+    /// Checks and plans the one launch that `call` makes, and launches nothing.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// # #[gpu_kernel] fn double(x: &mut f32) { *x *= 2.0; }
+    /// # fn main() -> warpfit::Result<()> {
+    /// # let gpu = Device::best()?;
+    /// let mut x = gpu.zeros(1000)?;
+    /// println!("{}", gpu.explain(|on| double(on, &mut x))?);
+    /// # Ok(()) }
+    /// ```
+    pub fn explain(&self, call: impl FnOnce(&Explainer) -> Result<()>) -> Result<Report> {
+        let explainer = Explainer::new(&self.raw);
+        call(&explainer).and_then(|()| explainer.only_report())
+    }
+
+    /// This stream as cudarc's, for cuBLAS, NCCL and the like.
+    pub fn cuda_stream(&self) -> Result<Arc<CudaStream>> {
+        Ok(interop::cuda_queue(&self.raw)?.stream().clone())
+    }
+
+    /// Lends a view to cudarc for reading, with no copy. Work that cudarc puts on this stream is
+    /// ordered with Warpfit's own, on any stream. On another stream it is waited for.
+    pub fn export<'a, T: Pod>(&'a self, view: &'a impl AsView<T>) -> Result<Exported<'a, T>> {
+        Exported::new(&self.raw, view.view().raw)
+    }
+
+    /// As [`export`](Self::export), for writing too.
+    pub fn export_mut<'a, T: Pod>(
+        &'a self,
+        view: &'a mut impl AsViewMut<T>,
+    ) -> Result<ExportedMut<'a, T>> {
+        Exported::new(&self.raw, view.view_mut().raw).map(ExportedMut)
+    }
+
+    /// Lets `work` pass cudarc's memory to kernels on this stream, with no copy. They come after
+    /// the work so far on the slice's own stream, which then waits for them.
+    pub fn import<T: Pod, R>(
+        &self,
+        slice: &CudaView<T>,
+        work: impl FnOnce(View<T>) -> Result<R>,
+    ) -> Result<R> {
+        let home = slice.stream().clone();
+        let loan = Loan::new::<T>(&self.raw, home, |stream| slice.device_ptr(stream))?;
+        work(View::new(loan.raw(slice.len())))
+    }
+
+    /// As [`import`](Self::import), for kernels to write too.
+    pub fn import_mut<T: Pod, R>(
+        &self,
+        slice: &mut CudaViewMut<T>,
+        work: impl FnOnce(ViewMut<T>) -> Result<R>,
+    ) -> Result<R> {
+        let (home, len) = (slice.stream().clone(), slice.len());
+        let loan = Loan::new::<T>(&self.raw, home, |stream| slice.device_ptr_mut(stream))?;
+        work(ViewMut::new(loan.raw(len)))
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({} of {})", self.raw.id, self.raw.context.name())
+    }
+}

@@ -1,0 +1,94 @@
+//! What the macro tells the runtime about a kernel.
+
+#![allow(missing_docs)]
+
+mod image;
+mod parameter;
+mod role;
+
+pub use image::{Declared, Image, LineRun};
+pub(crate) use parameter::MOST_ENTRY_PARAMETERS;
+pub use parameter::{Packed, PackedView, Parameter, has_offsets, laid_out};
+pub(crate) use role::{Demand, Offer};
+pub use role::{Form, Role};
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use warpfit_device::__private::{Arguments, Work};
+
+/// One instance of a kernel.
+pub struct Kernel {
+    /// As the user would write it.
+    pub name: &'static str,
+    /// The name of its scalar entry.
+    pub entry: &'static str,
+    pub file: &'static str,
+    pub line: u32,
+    pub is_unsafe: bool,
+    /// How many axes its domain has.
+    pub axes: usize,
+    /// Whether its threads work together, so that all of a block's threads must run.
+    pub is_cooperative: bool,
+    pub block: Option<[usize; 3]>,
+    /// Those that the launch supplies, from [`laid_out`].
+    pub parameters: &'static [Parameter],
+    /// Oldest target first. There are none in a build that is not meant to run.
+    pub images: &'static [Image],
+    /// Items to a thread of the wide entry, or zero if there is none.
+    pub lanes: usize,
+    /// Whether an item has so much work that the wide entry is no gain.
+    pub is_heavy: bool,
+    /// Whether it calls `gpu_println!`.
+    pub prints: bool,
+    pub lines: &'static [LineRun],
+    pub on_cpu: unsafe fn(Arguments, &mut Work),
+    pub id: KernelId,
+}
+
+/// A small number for a kernel, given out when it is first launched.
+#[derive(Default)]
+pub struct KernelId(OnceLock<usize>);
+
+impl KernelId {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> usize {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        *self.0.get_or_init(|| NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Kernel {
+    #[inline]
+    pub(crate) fn has_grid_barrier(&self) -> bool {
+        self.is_cooperative && self.has(Role::GridBarrier)
+    }
+
+    #[inline]
+    pub(crate) fn has_dynamic_shared(&self) -> bool {
+        self.is_cooperative && self.has(Role::DynamicShared)
+    }
+
+    fn has(&self, role: Role) -> bool {
+        self.parameters.iter().any(|parameter| parameter.role == role)
+    }
+
+    /// The bytes that a launch packs for it.
+    pub(crate) fn packed_bytes(&self) -> usize {
+        parameter::end_of(self.parameters)
+    }
+
+    /// Where each of its entry's own parameters starts among those bytes. The domain is first.
+    pub(crate) fn entry_offsets(&self) -> impl Iterator<Item = usize> {
+        [0].into_iter().chain(self.parameters.iter().flat_map(Parameter::entry_offsets))
+    }
+
+    /// The user's file and line for a place that a GPU reported.
+    pub(crate) fn source_of<'a>(&self, file: &'a str, line: u32) -> (&'a str, u32) {
+        let run = self.lines.iter().rfind(|run| run.slice == file && run.slice_line <= line);
+        run.map_or((file, line), |run| (run.file, run.line + (line - run.slice_line)))
+    }
+}

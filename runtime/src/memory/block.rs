@@ -1,0 +1,38 @@
+//! A block of the pool's, with an owner.
+
+use crate::backend::{ALIGNMENT, Side};
+use crate::context::{BlockId, Context, StreamId};
+use crate::error::Result;
+use std::sync::Arc;
+
+/// A block that goes back to the pool when the last buffer or graph that uses it is dropped.
+pub(crate) struct Memory {
+    pub context: Arc<Context>,
+    pub block: BlockId,
+    pub address: u64,
+    /// For memory on loan from cudarc, the stream that the loan is ordered with.
+    pub only_on: Option<StreamId>,
+}
+
+impl Memory {
+    /// Room for `len` values of `T`, holding whatever was there.
+    pub(crate) fn allocate<T>(context: &Arc<Context>, side: Side, len: usize) -> Result<Arc<Self>> {
+        const {
+            assert!(
+                align_of::<T>() <= ALIGNMENT,
+                "a buffer's elements can be aligned to at most 256 bytes"
+            )
+        };
+        let bytes = len as u128 * size_of::<T>() as u128;
+        let (block, address) = context.with(|state| state.allocate(side, bytes))?;
+        Ok(Arc::new(Self { context: context.clone(), block, address, only_on: None }))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Some(mut state) = self.context.lock_if_ours() {
+            state.deallocate(self.block);
+        }
+    }
+}
