@@ -84,13 +84,14 @@ on_host! {
 pub mod prelude {
     #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::{AsView, AsViewMut, Buffer, Device, Stream, Target, View, ViewMut};
-    pub use crate::{DeviceCopy, gpu_kernel, gpu_map, gpu_println, launch};
+    pub use crate::{DeviceCopy, gpu_println};
     pub use warpfit_device::atomic::{
         AtomicF32, AtomicF64, AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize,
     };
     pub use warpfit_device::{
         Scatter, Scatter2, Scatter3, Shared, Slice2, Slice3, ThreadBlock, ThreadGrid, Warp,
     };
+    pub use warpfit_macros::{gpu_kernel, gpu_map, launch};
 }
 
 /// Prints a line from a kernel, for debugging.

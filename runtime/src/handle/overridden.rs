@@ -32,7 +32,7 @@ pub unsafe fn launch_unsafe(
 /// What `launch!` passes in place of the target.
 ///
 /// `Callee` starts as the type of an integer literal. Any function that wants a [`Target`] makes it
-/// [`AnyFunction`]. Only an `unsafe` kernel's wrapper takes either, and then Rust picks `i32`.
+/// `AnyFunction`. Only an `unsafe` kernel's wrapper takes either, and then Rust picks `i32`.
 pub struct Overridden<'a, Callee> {
     to: Destination<'a>,
     /// What the target came with, from a `launch!` further out.
