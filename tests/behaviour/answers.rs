@@ -55,6 +55,30 @@ answers! {
         |x: i16| -> u8 { u8::from(x.wrapping_neg() < 0) } i16::MIN => 1, -5 => 0;
         |x: i8| -> i64 { i64::from(x.wrapping_neg()) } i8::MIN => -128, 5 => -5;
     }
+    the_absolute_value_of_the_least_number_is_negative {
+        |x: i32| -> i64 { i64::from(x.wrapping_abs()).rem_euclid(i64::MAX) } i32::MIN => i64::MAX - (1 << 31), -5 => 5;
+        |x: [i32; 2]| -> i32 { x[0].wrapping_abs() % x[1] } [i32::MIN, 27] => -11, [-30, 27] => 3;
+        |x: i64| -> u8 { u8::from(x.wrapping_abs() < 0) } i64::MIN => 1, -5 => 0;
+        |x: [i64; 2]| -> i128 { i128::from(x[0]) - i128::from(x[1].wrapping_abs()) } [0, 0] => 0, [1, -3] => -2;
+    }
+    a_zero_keeps_its_sign_when_it_is_chosen_and_converted {
+        |x: f32| -> u64 { (if f64::from(x) > 0.0 { 0.0 } else { f64::from(x) }).to_bits() } -0.0 => 1 << 63, 3.0 => 0;
+        |x: f64| -> u32 { (if x > 0.0 { 0.0 } else { x as f32 }).to_bits() } -0.0 => 1 << 31, 3.0 => 0;
+    }
+    a_minimum_passes_over_a_signalling_nan {
+        |x: f32| -> f32 { x.min(f32::from_bits(NAN_32)) } 2.0 => 2.0;
+        |x: f64| -> f64 { f64::from_bits(NAN_64).max(x) } 2.0 => 2.0;
+    }
+    the_bits_of_a_one_are_not_another_types_one {
+        |x: [u32; 2]| -> u32 { (F16::from_bits(u16::from(after_a_loop(x) != 0)).to_f32() + 0.0).to_bits() } [1, 3] => 0x3380_0000, [0, 0] => 0;
+        |x: [u32; 2]| -> i64 { i64::from(f64::from(u8::from(after_a_loop(x) != 0)).to_bits() as i32) } [1, 3] => 0;
+    }
+    a_product_is_in_each_of_its_sums {
+        |x: u32| -> [u8; 4] { high_bytes_of_sums(x) } 2 => [1, 2, 3, 4], u32::MAX => [3, 2, 3, 4];
+    }
+    a_loop_over_16_bits_ends {
+        |x: [u16; 2]| -> u32 { last_unskipped(x[0], x[1].into()) } [5, 1] => 9, [5, 0] => 0, [0, 0] => 9;
+    }
     a_sign_changes_alone_even_that_of_a_nan {
         |x: f64| -> u64 { (-x).to_bits() } f64::from_bits(NAN_64) => NAN_64 | 1 << 63, 0.0 => 1 << 63;
         |x: f64| -> u64 { x.abs().to_bits() } f64::from_bits(NAN_64 | 1 << 63) => NAN_64, -0.0 => 0;
@@ -64,6 +88,7 @@ answers! {
     }
     a_nan_that_is_chosen_is_the_one_that_arrives {
         |x: f32| -> u32 { (if x > 1.0 { 1.0 } else { x }).to_bits() } f32::from_bits(NAN_32) => NAN_32, 2.0 => 1f32.to_bits();
+        |x: [f32; 2]| -> u32 { at_most_one_after_a_loop(x[0], x[1] as u32).to_bits() } [f32::from_bits(NAN_32), 0.0] => NAN_32;
         |x: f64| -> u64 { (if x < 0.0 { f64::from_bits(NAN_64) } else { x.sqrt() }).to_bits() } -1.0 => NAN_64, 4.0 => 2f64.to_bits();
         |x: f32| -> u32 { (if x < 0.0 { f32::from_bits(NAN_32) } else { x.sqrt() }).to_bits() } -1.0 => NAN_32, 4.0 => 2f32.to_bits();
     }
@@ -80,6 +105,32 @@ answers! {
     a_loop_ends_at_the_greatest_signed_number {
         |x: [u32; 2]| -> u32 { last_of_countdown(x[0] as u16, x[1]) } [7, 0] => 1 << 31, [4, 0] => 1 << 31, [5, 9] => 9;
     }
+}
+
+fn after_a_loop([mut x, steps]: [u32; 2]) -> u32 {
+    (0..steps).for_each(|_| x = x.rotate_left(x));
+    x
+}
+
+fn at_most_one_after_a_loop(mut x: f32, steps: u32) -> f32 {
+    (0..steps).for_each(|step| x = (step as f32).recip());
+    if x > 1.0 { 1.0 } else { x }
+}
+
+fn high_bytes_of_sums(x: u32) -> [u8; 4] {
+    let product = u64::from(x) * 3;
+    [0, 1, 2, 3].map(|at| ((product + ((at + 1) << (32 + 8 * at))) >> (32 + 8 * at)) as u8)
+}
+
+fn last_unskipped(steps: u16, skip: f32) -> u32 {
+    let mut last = 9;
+    for _ in 0..steps & 7 {
+        if skip > 0.5 {
+            continue;
+        }
+        last = 0;
+    }
+    last
 }
 
 #[inline(never)]

@@ -46,6 +46,58 @@ fn nothing_is_negated_in_16_bits() {
 }
 
 #[test]
+fn no_minimum_is_taken_in_16_bits() {
+    let ptx = scalar!(|x: [i16; 2]| -> [i16; 2] {
+        [x[0].min(x[1]), (x[0] as u16).max(x[1] as u16) as i16]
+    });
+    ptx.assert_counts(&[("min.s16", 0), ("max.u16", 0)]);
+    assert!(ptx.0.contains("min.s32") && ptx.0.contains("max.s32"), "{}", ptx.0);
+}
+
+#[test]
+fn an_integers_absolute_value_is_made_from_its_sign() {
+    let ptx = scalar!(|x: [i64; 2]| -> [i64; 2] {
+        [x[0].wrapping_abs(), ((x[1] >> 32) as i32).wrapping_abs().into()]
+    });
+    ptx.assert_counts(&[("abs.s", 0), ("{ .reg .b32 %sign", 1), ("{ .reg .b64 %sign", 1)]);
+}
+
+#[test]
+fn a_comparison_with_zero_stays_strict_ahead_of_a_conversion() {
+    scalar!(|x: f32| -> f64 { if f64::from(x) > 0.0 { 0.0 } else { f64::from(x) } })
+        .assert_counts(&[("setp.gt.f", 1), ("setp.ge.f", 0)]);
+}
+
+#[test]
+fn a_minimum_with_a_signalling_nan_is_the_other_operand() {
+    scalar!(|x: f32| -> f32 { x.min(f32::from_bits(0x7f80_0001)) })
+        .assert_counts(&[("ld.global", 1)]);
+    scalar!(|x: [f32; 2]| -> f32 { x[0].max(x[1]) }).assert_counts(&[("max.f32", 1), ("selp", 0)]);
+}
+
+#[test]
+fn a_one_is_hidden_only_where_its_bits_are_converted_as_another_type() {
+    let hides = |ptx: Ptx| ptx.0.contains("%hidden");
+    assert!(hides(scalar!(|x: u32| -> f32 { warpfit::F16::from_bits((x > 7).into()).to_f32() })));
+    assert!(!hides(scalar!(|x: [u32; 2]| -> f64 {
+        f64::from(u8::from(x[0] > 7)) * f64::from(x[1])
+    })));
+}
+
+#[test]
+fn a_product_is_added_in_halves_to_numbers_whose_low_halves_are_alike() {
+    let halves = "{ .reg .b32 %half";
+    scalar!(|x: [u64; 3]| -> [u64; 2] {
+        [0xff << 40, 0xff << 48].map(|mask: u64| x[0].wrapping_mul(x[1]).wrapping_add(x[2] & mask))
+    })
+    .assert_counts(&[(halves, 2)]);
+    scalar!(|x: [u64; 4]| -> [u64; 2] {
+        [x[2], x[3]].map(|n| x[0].wrapping_mul(x[1]).wrapping_add(n))
+    })
+    .assert_counts(&[(halves, 0)]);
+}
+
+#[test]
 fn a_sign_is_changed_on_the_bits_unless_arithmetic_follows() {
     scalar!(|x: f64| -> f64 { -x }).assert_counts(&[("neg.f64", 0), ("xor.b64", 1)]);
     scalar!(|x: [f32; 2]| -> f32 { if x[0] < x[1] { x[0].abs() } else { x[1] } })
@@ -57,6 +109,10 @@ fn a_sign_is_changed_on_the_bits_unless_arithmetic_follows() {
 fn a_choice_that_may_pass_a_nan_on_cannot_become_a_minimum() {
     let compares_a_copy = |ptx: Ptx| ptx.0.contains("0f80000000; setp.");
     assert!(compares_a_copy(scalar!(|x: f32| -> f32 { if x > 1.0 { 1.0 } else { x } })));
+    assert!(compares_a_copy(scalar!(|x: [f32; 2]| -> f32 {
+        let last = (0..x[1] as u32).fold(x[0], |_, step| (step as f32).recip());
+        if last > 1.0 { 1.0 } else { last }
+    })));
     assert!(!compares_a_copy(scalar!(|x: f32| -> f32 {
         3.0 * if x > 1.0 { 2.0 } else { x + 1.0 }
     })));

@@ -170,7 +170,9 @@ fn an_ordered_atomic_has_its_fences() {
         ]
     );
     let pascal = Device::cpu_like(warpfit::plan::GpuModel::GTX_1050_TI).unwrap();
-    let old = steps(pascal.explain(|on| ordered(on, &mut pascal.zeros(2)?)).unwrap().ptx);
+    let old = pascal.explain(|on| ordered(on, &mut pascal.zeros(2)?)).unwrap().ptx;
+    // LLVM 23 spells out the scope that an atomic has by default.
+    let old = steps(old.replace("atom.gpu.", "atom.").leak());
     assert_eq!(
         old,
         [

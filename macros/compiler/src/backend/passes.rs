@@ -4,7 +4,7 @@ use super::llvm::{Arena, FloatFlags, Module, Opcode, Ordering, Value};
 use crate::interface::Floats;
 
 /// Functions that are replaced, and by what.
-const REPLACED: [(&str, &str); 14] = [
+const REPLACED: [(&str, &str); 18] = [
     ("core::panicking::panic_bounds_check", "__warpfit_bad_index"),
     ("core::slice::index::slice_index_fail", "__warpfit_bad_range"),
     ("core::option::expect_failed", "__warpfit_expect_failed"),
@@ -15,6 +15,11 @@ const REPLACED: [(&str, &str); 14] = [
     ("llvm.fptoui.sat.i128.f64", "__warpfit_f64_to_u128"),
     ("llvm.fptosi.sat.i128.f32", "__warpfit_f32_to_i128"),
     ("llvm.fptosi.sat.i128.f64", "__warpfit_f64_to_i128"),
+    // LLVM 23 has the former give a NaN if either operand is a signalling one. Rust gives the other operand.
+    ("llvm.minnum.f32", "llvm.minimumnum.f32"),
+    ("llvm.minnum.f64", "llvm.minimumnum.f64"),
+    ("llvm.maxnum.f32", "llvm.maximumnum.f32"),
+    ("llvm.maxnum.f64", "llvm.maximumnum.f64"),
     ("libm::math::sqrt::sqrtf", "__warpfit_sqrt_f32"),
     ("libm::math::sqrt::sqrt", "__warpfit_sqrt_f64"),
     ("libm::math::fma::fmaf", "__warpfit_fma_f32"),
@@ -148,10 +153,12 @@ pub(super) fn choose_math(arena: Arena, module: &Module, floats: Floats) -> Resu
         call.replace_with_bool(floats == Floats::Fast);
     }
     if floats == Floats::Fast {
-        // LLVM 23 has another attribute for this, and its parser gives that in place of the old.
+        // LLVM 23 has the first attribute, which the earlier ones cannot read.
         let sample =
-            r#"declare void @sample() "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
-        for flushing in arena.parse(sample.as_bytes())?.functions() {
+            |attribute| arena.parse(format!("declare void @sample() {attribute}").as_bytes());
+        let sample = sample("denormal_fpenv(float: preservesign)")
+            .or_else(|_| sample(r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#))?;
+        for flushing in sample.functions() {
             for function in module.functions().filter(|function| !function.is_declaration()) {
                 function.add_attributes_of(flushing);
             }

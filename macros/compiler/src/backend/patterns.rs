@@ -1,8 +1,32 @@
-//! Breaks up the patterns that LLVM's code generator gets wrong. This is the last change to the IR.
+//! Breaks up the patterns that LLVM gets wrong.
 
 use super::llvm::{Module, Opcode, Value};
 
+/// For each type, a function that gives its argument, and that LLVM's optimiser does not see through.
+const FENCES: [(&str, &str); 2] =
+    [("float", "llvm.arithmetic.fence.f32"), ("double", "llvm.arithmetic.fence.f64")];
+
+/// Before the optimiser. It takes `if x > 0.0 { 0.0 } else { x as f64 }` for a minimum, and moves that
+/// ahead of the conversion with another comparison, which makes `-0.0` into `0.0`.
+pub(super) fn fence_conversions(module: &Module) {
+    let may_choose =
+        |user: Value| matches!(user.opcode(), Some(Opcode::Phi | Opcode::Select | Opcode::Store));
+    for instruction in module.functions().flat_map(Value::instructions) {
+        if matches!(instruction.opcode(), Some(Opcode::Widen | Opcode::Narrow))
+            && instruction.users().any(may_choose)
+            && let Some((_, fence)) = FENCES.iter().find(|(ty, _)| *ty == instruction.type_text())
+        {
+            module.pass_through(instruction, fence);
+        }
+    }
+}
+
+/// Before the code generator. This is the last change to the IR.
 pub(super) fn break_up(module: &Module) {
+    let fences = module.functions().filter(|own| own.name().starts_with("llvm.arithmetic.fence."));
+    for call in fences.flat_map(Value::users) {
+        call.operands().next().into_iter().for_each(|fenced| call.replace_with(fenced));
+    }
     let has_roots =
         ["llvm.sqrt.f32", "llvm.sqrt.f64"].iter().any(|name| module.function(name).is_some());
     for instruction in module.functions().flat_map(Value::instructions) {

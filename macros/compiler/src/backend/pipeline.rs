@@ -105,6 +105,7 @@ fn instance<'c>(
         }
         validate::mutable_static(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
         passes::simplify(&mut module)?;
+        patterns::fence_conversions(&module);
         let mut module = optimised(module, &machine(target, None))?;
         local_atomics::guard(arena, &mut module)?;
         if let Some(file) = crate::cache::dump_path(name, "ll") {

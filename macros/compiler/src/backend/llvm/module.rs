@@ -147,6 +147,22 @@ impl Module<'_> {
         instruction.replace_with(instruction.build_before(build));
     }
 
+    /// Has an instruction's result reach its users through a call of `name`, which takes and gives its type.
+    pub(crate) fn pass_through(&self, instruction: Value, name: &str) {
+        let (ty, own) = (call!(LLVMTypeOf(instruction.raw())), instruction.raw());
+        let signature = call!(LLVMFunctionType(ty, &ty, 1, 0));
+        let (Some(function), Some(next)) =
+            (self.function_of_type(name, signature), instruction.next_instruction())
+        else {
+            return;
+        };
+        let passed = next.build_before(|builder| {
+            call!(LLVMBuildCall2(builder, signature, function.raw(), &own, 1, c"".as_ptr()))
+        });
+        instruction.replace_with(passed);
+        call!(LLVMSetOperand(passed.raw(), 0, own));
+    }
+
     /// Replaces each instruction that `name_for` gives a name by a call of that function.
     pub(crate) fn turn_into_calls(&mut self, mut name_for: impl FnMut(Value) -> Option<String>) {
         for instruction in Vec::from_iter(self.functions().flat_map(Value::instructions)) {

@@ -33,16 +33,16 @@ fn comparison_apart(instruction: &Instruction, registers: &Registers) -> Option<
     let [result, left, right] = instruction.operands()[..] else { return None };
     let is_constant =
         |operand: &str| !operand.starts_with('%') || registers.constant.contains(operand);
-    let is_at_risk =
-        |operand| registers.passed_on.contains(operand) && !registers.computed.contains(operand);
-    let (value, operands) = match (is_constant(left), is_constant(right)) {
-        (false, true) => (left, format!("%same, {right}")),
-        (true, false) => (right, format!("{left}, %same")),
-        _ => return None,
-    };
-    (matches!(order.trim_end_matches('u'), "lt" | "le" | "gt" | "ge") && is_at_risk(value)).then(|| {
-        format!("\t{{ .reg .b32 %same; add.rn.f32 %same, {value}, 0f80000000; {} {result}, {operands}; }}", instruction.name)
-    })
+    let (mut copies, mut operands) = (String::new(), Vec::new());
+    for (name, value, other) in [("%left", left, right), ("%right", right, left)] {
+        let is_at_risk = is_constant(other) && registers.passes_a_nan_on(value);
+        if is_at_risk {
+            copies += &format!(".reg .b32 {name}; add.rn.f32 {name}, {value}, 0f80000000; ");
+        }
+        operands.push(if is_at_risk { name } else { value });
+    }
+    (matches!(order.trim_end_matches('u'), "lt" | "le" | "gt" | "ge") && !copies.is_empty())
+        .then(|| format!("\t{{ {copies}{} {result}, {}; }}", instruction.name, operands.join(", ")))
 }
 
 /// Where an operand is not as wide as its instruction, the `ptxas` of CUDA 13.0 converts it. If a float

@@ -2,13 +2,17 @@
 //!
 //! LLVM's code generator makes such instructions by itself, so no change to its input would do.
 
+mod flags;
 mod floats;
 mod instruction;
+mod integers;
 mod loops;
 mod narrow;
 mod registers;
 
+use flags::Flags;
 use instruction::Instruction;
+use integers::Sums;
 use loops::Counters;
 use registers::Registers;
 
@@ -18,10 +22,17 @@ pub(super) fn finish(ptx: &str) -> String {
     for function in ptx.split_inclusive("\n}\n") {
         let lines = Vec::from_iter(lines(function));
         let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
+        let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
         for Line { text, is_inline } in lines {
-            let instruction = Some(text).filter(|_| !is_inline).and_then(Instruction::parse);
-            let mended = instruction.and_then(|instruction| {
-                (narrow::mended(&instruction))
+            let mended = Instruction::parse(text).and_then(|instruction| {
+                // Warpfit's own conversions of halves are inline.
+                let hidden = flags.hidden(&instruction);
+                if is_inline {
+                    return hidden;
+                }
+                (hidden.or_else(|| narrow::mended(&instruction)))
+                    .or_else(|| integers::absolute_by_sign(&instruction))
+                    .or_else(|| sums.in_halves(&instruction))
                     .or_else(|| counters.end_apart(&instruction))
                     .or_else(|| floats::mended(&instruction, &registers))
             });
@@ -34,7 +45,7 @@ pub(super) fn finish(ptx: &str) -> String {
 #[derive(Clone, Copy)]
 struct Line<'a> {
     text: &'a str,
-    /// Whether it is inline PTX, which stays as it was written.
+    /// Whether it is inline PTX, whose instructions stay as they were written.
     is_inline: bool,
 }
 

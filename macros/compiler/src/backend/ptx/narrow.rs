@@ -5,6 +5,8 @@ use super::instruction::{Instruction, register_bits};
 pub(super) fn mended(instruction: &Instruction) -> Option<String> {
     match instruction.name {
         "neg.s16" | "abs.s16" | "sub.s16" => widened(instruction),
+        // `ptxas` may join one with a comparison of its operands, though a loop changes them in between.
+        "min.s16" | "min.u16" | "max.s16" | "max.u16" => widened(instruction),
         "ld.param.s8" | "ld.param.s16" | "ld.param.s32" => extended_apart(instruction),
         _ => None,
     }
@@ -16,8 +18,9 @@ pub(super) fn mended(instruction: &Instruction) -> Option<String> {
 fn widened(instruction: &Instruction) -> Option<String> {
     let (operation, operands) = (instruction.operation(), instruction.operands());
     let (result, sources) = operands.split_first()?;
-    // Only `abs` looks at the bits above the result's.
-    let widen = if operation == "abs" { "cvt.s32.s16" } else { "cvt.u32.u16" };
+    // A difference does not depend on the bits above the result's.
+    let is_signed = instruction.last_type() == "s16" && !matches!(operation, "neg" | "sub");
+    let widen = if is_signed { "cvt.s32.s16" } else { "cvt.u32.u16" };
     let (mut text, mut wide) = ("\t{ .reg .b32 %wide<2>; ".to_owned(), String::new());
     for (at, source) in sources.iter().enumerate() {
         text += &format!("{widen} %wide{at}, {source}; ");

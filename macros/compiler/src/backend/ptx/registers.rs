@@ -15,12 +15,14 @@ pub(super) struct Registers<'a> {
     /// Their bits may be stored, or looked at.
     pub seen: HashSet<&'a str>,
     /// They are handed on, unchanged but for the sign, to one that is seen.
-    pub passed_on: HashSet<&'a str>,
+    passed_on: HashSet<&'a str>,
     /// They are the result of arithmetic on floats.
-    pub computed: HashSet<&'a str>,
+    computed: HashSet<&'a str>,
+    /// They are set in some other way too, or only so.
+    copied: HashSet<&'a str>,
     /// They are the result of an instruction that names a float type, or of inline PTX.
     pub typed_as_floats: HashSet<&'a str>,
-    /// They are set to a literal.
+    /// They are set to a literal, on some path.
     pub constant: HashSet<&'a str>,
 }
 
@@ -35,6 +37,9 @@ impl<'a> Registers<'a> {
             {
                 Some((instruction, result)) => all.note(instruction, result, &mut moves),
                 None => all.seen.extend(registers(line.text)),
+            }
+            if line.text.starts_with("\tld.") {
+                all.copied.extend(registers(line.text));
             }
             if line.is_inline {
                 all.typed_as_floats.extend(registers(line.text));
@@ -53,6 +58,12 @@ impl<'a> Registers<'a> {
         all
     }
 
+    /// Whether it may hold a NaN whose bits Rust fixes, and hand that on to be seen.
+    pub(super) fn passes_a_nan_on(&self, register: &str) -> bool {
+        let is_only_computed = self.computed.contains(register) && !self.copied.contains(register);
+        self.passed_on.contains(register) && !is_only_computed
+    }
+
     fn note(
         &mut self,
         instruction: &Instruction<'a>,
@@ -66,7 +77,10 @@ impl<'a> Registers<'a> {
         }
         if is_on_floats && ARITHMETIC.contains(&operation) {
             self.computed.insert(result);
-        } else if matches!((operation, is_on_floats), ("mov" | "selp", _) | ("neg" | "abs", true)) {
+            return;
+        }
+        self.copied.insert(result);
+        if matches!((operation, is_on_floats), ("mov" | "selp", _) | ("neg" | "abs", true)) {
             let before = moves.len();
             moves.extend(instruction.sources().map(|source| (source, result)));
             self.constant.extend((moves.len() == before).then_some(result));

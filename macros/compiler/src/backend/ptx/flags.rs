@@ -1,0 +1,73 @@
+//! Registers that hold one or zero, as an integer or as a float.
+//!
+//! `ptxas` converts such a choice by choosing between the new type's one and zero. It does not look at
+//! which type the conversion takes its operand for, so the bits of the integer 1 become the float 1.0.
+
+use super::Line;
+use super::instruction::{Instruction, register_bits};
+use std::collections::{HashMap, HashSet};
+
+const FLOAT_ONES: [&str; 2] = ["0f3F800000", "0d3FF0000000000000"];
+
+/// Each register that may be such a choice, with whether it is a float's.
+pub(super) struct Flags<'a>(HashSet<(&'a str, bool)>);
+
+impl<'a> Flags<'a> {
+    pub(super) fn of(lines: &[Line<'a>]) -> Self {
+        let (mut pending, mut followers) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        for instruction in lines.iter().filter_map(|line| Instruction::parse(line.text)) {
+            let (Some(result), operation @ ("mov" | "selp" | "cvt")) =
+                (instruction.result(), instruction.operation())
+            else {
+                continue;
+            };
+            let becomes_float = (operation == "cvt").then(|| gives_float(&instruction));
+            for operand in instruction.operands().into_iter().skip(1) {
+                match operand {
+                    "1" => pending.push((result, false)),
+                    _ if FLOAT_ONES.contains(&operand) => pending.push((result, true)),
+                    _ => followers.entry(operand).or_default().push((result, becomes_float)),
+                }
+            }
+        }
+        let mut all = HashSet::new();
+        while let Some((register, is_float)) = pending.pop() {
+            if all.insert((register, is_float)) {
+                let next = followers.get(register).into_iter().flatten();
+                pending
+                    .extend(next.map(|&(result, becomes)| (result, becomes.unwrap_or(is_float))));
+            }
+        }
+        Self(all)
+    }
+
+    /// The instruction, if it converts a flag's bits as the other kind of number. They then pass through
+    /// `xor` with a zero that `ptxas` cannot know. A narrow store and a shift's amount are conversions too.
+    pub(super) fn hidden(&self, instruction: &Instruction) -> Option<String> {
+        let operation @ ("cvt" | "st" | "shl" | "shr") = instruction.operation() else {
+            return None;
+        };
+        let (mut operands, ty) = (instruction.operands(), instruction.last_type());
+        let source = operands.last_mut()?;
+        let bits = register_bits(source)?;
+        let is_converted = operation == "cvt" || ty.get(1..)?.parse() != Ok(bits);
+        if !is_converted || !self.0.contains(&(source, !is_float(ty))) {
+            return None;
+        }
+        let flag = std::mem::replace(source, "%hidden");
+        Some(format!(
+            "\t{{ .reg .b32 %zero; .reg .b{bits} %hidden; mov.u32 %zero, %dynamic_smem_size; shr.u32 %zero, %zero, 31; \
+             cvt.u{bits}.u32 %hidden, %zero; xor.b{bits} %hidden, %hidden, {flag}; {} {}; }}",
+            instruction.name,
+            operands.join(", ")
+        ))
+    }
+}
+
+fn gives_float(conversion: &Instruction) -> bool {
+    conversion.name.rsplit('.').nth(1).is_some_and(is_float)
+}
+
+fn is_float(ty: &str) -> bool {
+    ty.starts_with('f') || ty.starts_with("bf")
+}
