@@ -81,10 +81,10 @@ impl Modules {
         self.loaded.get(kernel.id.get())?.as_ref()
     }
 
-    /// Where the layer above keeps what it knows of a kernel, once that is loaded.
+    /// Where the layer above keeps what it knows of the kernel of this number, once that is loaded.
     #[inline]
-    pub(crate) fn memo(&mut self, kernel: &Kernel) -> Option<&mut Option<Box<dyn Any + Send>>> {
-        Some(&mut self.loaded.get_mut(kernel.id.get())?.as_mut()?.memo)
+    pub(crate) fn memo(&mut self, number: usize) -> Option<&mut Option<Box<dyn Any + Send>>> {
+        Some(&mut self.loaded.get_mut(number)?.as_mut()?.memo)
     }
 
     /// How many such blocks a multiprocessor holds. Their sizes are within the device's limits.

@@ -67,13 +67,20 @@ impl State {
             self.faults.note_launch(launch.kernel);
         }
         // SAFETY: the pool keeps a block until its work has finished, and `submit` ordered it.
-        unsafe {
-            match queue.submit(step) {
-                // A launch allocates its threads' local memory.
-                Err(Error::Refused(_)) => self.release_cache().and_then(|()| queue.submit(step)),
-                done => done,
-            }
-        }
+        unsafe { queue.submit(step).or_else(|error| self.run_again(queue, step, error)) }
+    }
+
+    /// A launch allocates its threads' local memory, so may fit once the cache is released.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[cold]
+    unsafe fn run_again(&mut self, queue: &dyn Queue, step: &Step, error: Error) -> Result<()> {
+        let Error::Refused(_) = error else { return Err(error) };
+        self.release_cache()?;
+        // SAFETY: as in `run`.
+        unsafe { queue.submit(step) }
     }
 
     /// Hands a prepared chain, which launches these `kernels`, to a queue.

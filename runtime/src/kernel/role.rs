@@ -36,7 +36,7 @@ pub enum Form {
 }
 
 /// A view as the caller has passed it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) struct Offer {
     pub shape: Shape,
     pub axes: usize,

@@ -3,8 +3,9 @@
 use super::tuning_file::Winner;
 use crate::backend::Step;
 use crate::context::{Access, BlockId, State};
-use crate::kernel::{Kernel, Offer};
+use crate::kernel::Kernel;
 use std::collections::HashMap;
+use warpfit_device::__private::Shape;
 
 #[derive(Default)]
 pub(super) struct Memo {
@@ -20,10 +21,20 @@ pub(super) struct LastLaunch {
     pub step: Step<'static>,
     pub declared: Option<[usize; 3]>,
     pub views: Vec<SeenView>,
+    pub values: Vec<SeenValue>,
+}
+
+pub(super) struct SeenValue {
+    pub argument: usize,
+    pub offset: usize,
+    pub size: usize,
 }
 
 pub(super) struct SeenView {
-    pub offer: Offer,
+    pub argument: usize,
+    pub offset: usize,
+    pub shape: Shape,
+    pub chunk_len: Option<usize>,
     /// The low bits of its address.
     pub alignment: u64,
     pub used: (BlockId, Access),
@@ -32,7 +43,8 @@ pub(super) struct SeenView {
 impl Memo {
     /// That of a kernel which has been loaded.
     pub(super) fn of<'a>(state: &'a mut State, kernel: &Kernel) -> &'a mut Self {
-        let place = state.modules.memo(kernel).expect("a kernel is loaded before it is launched");
+        let place =
+            state.modules.memo(kernel.id.get()).expect("a kernel is loaded before it is launched");
         let memo = place.get_or_insert_with(|| Box::new(Self::default()));
         memo.downcast_mut().expect("nothing else is kept there")
     }
@@ -44,9 +56,10 @@ impl Memo {
         kernel: &Kernel,
         work: impl FnOnce(&mut Self, &mut State) -> Option<T>,
     ) -> Option<T> {
-        let mut memo = state.modules.memo(kernel)?.take()?;
+        let number = kernel.id.get();
+        let mut memo = state.modules.memo(number)?.take()?;
         let result = memo.downcast_mut().and_then(|memo| work(memo, state));
-        *state.modules.memo(kernel)? = Some(memo);
+        *state.modules.memo(number)? = Some(memo);
         result
     }
 }

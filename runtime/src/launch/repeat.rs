@@ -5,12 +5,12 @@
 
 use super::argument::{Argument, Given};
 use super::call::{Call, Choice};
-use super::memo::{LastLaunch, Memo, SeenView};
+use super::memo::{LastLaunch, Memo, SeenValue, SeenView};
 use super::pack::{self, Packer};
 use crate::backend::{Launch, Step};
 use crate::context::{Access, RawStream, State};
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Parameter};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ pub(super) unsafe fn repeat(
     };
     let repeated = Memo::lend(&mut state, kernel, |memo, state| {
         let last = memo.last.as_mut().filter(|last| last.declared == declared)?;
-        update(last, stream, kernel, arguments)?;
+        update(last, stream, arguments)?;
         let uses = last.views.iter().map(|view| view.used);
         // SAFETY: by this function's contract. The same shapes have passed every check.
         let run = |state: &mut State| unsafe { state.run(&*stream.queue, &last.step) };
@@ -46,32 +46,23 @@ pub(super) unsafe fn repeat(
 
 /// Packs the arguments over the last ones. `None` means that they are not alike.
 #[inline]
-fn update(
-    last: &mut LastLaunch,
-    stream: &RawStream,
-    kernel: &Kernel,
-    arguments: &[Argument],
-) -> Option<()> {
+fn update(last: &mut LastLaunch, stream: &RawStream, arguments: &[Argument]) -> Option<()> {
     let Step::Launch(Launch { bytes: Cow::Owned(bytes), .. }) = &mut last.step else { return None };
-    let mut views = last.views.iter_mut();
-    for (parameter, given) in kernel.parameters.iter().zip(arguments.iter().map(|a| &a.0)) {
-        match given {
-            Given::View { raw, .. } => {
-                let seen = views.next()?;
-                let is_alike = Arc::ptr_eq(&raw.memory.context, &stream.context)
-                    && raw.memory.only_on.is_none()
-                    && given.offer() == Some(seen.offer)
-                    && raw.address & ALIGNMENT_BITS == seen.alignment;
-                is_alike.then_some(())?;
-                seen.used.0 = raw.memory.block;
-                pack::write(bytes, parameter.offset, raw.address);
-            }
-            // SAFETY: the argument borrows a value of the parameter's type.
-            Given::Value(value, _) => unsafe {
-                pack::write_bytes(bytes, parameter.offset, *value, parameter.size)
-            },
-            Given::SharedLength(_) | Given::Nothing => {}
-        }
+    for seen in &mut last.views {
+        let Given::View { raw, chunk_len, .. } = &arguments[seen.argument].0 else { return None };
+        let is_alike = Arc::ptr_eq(&raw.memory.context, &stream.context)
+            && raw.memory.only_on.is_none()
+            && raw.shape == seen.shape
+            && *chunk_len == seen.chunk_len
+            && raw.address & ALIGNMENT_BITS == seen.alignment;
+        is_alike.then_some(())?;
+        seen.used.0 = raw.memory.block;
+        pack::write(bytes, seen.offset, raw.address);
+    }
+    for &SeenValue { argument, offset, size } in &last.values {
+        let Given::Value(value, _) = arguments[argument].0 else { return None };
+        // SAFETY: the argument borrows a value of the parameter's type.
+        unsafe { pack::write_bytes(bytes, offset, value, size) };
     }
     Some(())
 }
@@ -94,6 +85,7 @@ pub(super) fn remember(
         step: Step::Launch(launch.clone()).to_owned(),
         declared,
         views: Vec::new(),
+        values: Vec::new(),
     });
     if let Step::Launch(kept) = &mut last.step {
         kept.bytes.to_mut().copy_from_slice(&launch.bytes);
@@ -101,10 +93,20 @@ pub(super) fn remember(
     }
     last.declared = declared;
     last.views.clear();
-    for (parameter, given) in kernel.parameters.iter().zip(call.arguments.iter().map(|a| &a.0)) {
-        if let (Given::View { raw, .. }, Some(offer)) = (given, given.offer()) {
-            let used = (raw.memory.block, Access::of(parameter));
-            last.views.push(SeenView { offer, alignment: raw.address & ALIGNMENT_BITS, used });
+    last.values.clear();
+    for (argument, (parameter, given)) in kernel.parameters.iter().zip(call.arguments).enumerate() {
+        let Parameter { offset, size, .. } = *parameter;
+        match given.0 {
+            Given::View { raw, chunk_len, .. } => last.views.push(SeenView {
+                argument,
+                offset,
+                shape: raw.shape,
+                chunk_len,
+                alignment: raw.address & ALIGNMENT_BITS,
+                used: (raw.memory.block, Access::of(parameter)),
+            }),
+            Given::Value(..) => last.values.push(SeenValue { argument, offset, size }),
+            Given::SharedLength(_) | Given::Nothing => {}
         }
     }
     Ok(())
