@@ -1,7 +1,7 @@
 //! What a user sees of the back end: its stages, and its failures.
 
 use crate::project::{Project, files, manifest, succeed, warpfit};
-use crate::{assert_has, front_page};
+use crate::{assert_has, front_page, printing};
 use std::process::Command;
 
 #[track_caller]
@@ -17,11 +17,34 @@ fn each_instance_and_target_is_dumped_as_a_module_of_its_own() {
     let kernel = "#[warpfit::gpu_kernel(instances(T = [u8, f64]), targets(sm_70, sm_90))]
         pub fn clear<T: Default>(x: &mut T) { *x = T::default() }";
     project.write("src/lib.rs", kernel);
+    // Neither cargo nor the cache may take it as done.
+    project.run("check");
     succeed(project.cargo("check").env("WARPFIT_DUMP", project.path("dump")));
+    assert!(project.path("dump/clear_u8.ll").is_file());
     let mut dumped = files(&project.path("dump"), &[]);
     dumped.retain(|file| file.extension().is_some_and(|extension| extension == "ptx"));
     let targets = |file| std::fs::read_to_string(file).unwrap().matches("\n.target ").count();
     assert_eq!(Vec::from_iter(dumped.iter().map(targets)), [1; 4]);
+}
+
+#[test]
+fn a_variable_with_a_bad_value_is_named() {
+    let project = Project::new("misset");
+    project.write(
+        "src/main.rs",
+        &format!(
+            "#[warpfit::gpu_kernel] fn k(x: &mut u8) {{ *x = 1 }} use warpfit::Device; {}",
+            printing("k")
+        ),
+    );
+    for (variable, value) in [("WARPFIT_DUMP", "/dev/null/dump"), ("WARPFIT_LINE_INFO", "banana")] {
+        let said = one_error(project.cargo("check").env(variable, value));
+        assert!(said.contains(variable) && said.contains(value), "{said}");
+    }
+    let mut run = project.cargo("run");
+    run.envs([("WARPFIT_DEVICE", "cpu:sm_75"), ("WARPFIT_PTXAS", "/no/ptxas")]);
+    let said = String::from_utf8(run.output().unwrap().stderr).unwrap();
+    assert_has(&said, "WARPFIT_PTXAS is `/no/ptxas`");
 }
 
 #[test]

@@ -60,8 +60,17 @@ fn damaged_entries_are_made_again() {
         fs::write(file, &bytes[..bytes.len() / 2]).unwrap();
     };
     let delete: fn(&std::path::Path) = |file| fs::remove_file(file).unwrap();
+    // As a loss of power leaves it: with its length and its time.
+    let blank: fn(&std::path::Path) = |file| {
+        let about = fs::metadata(file).unwrap();
+        let mut bytes = fs::read(file).unwrap();
+        bytes[about.len() as usize / 8..].fill(0);
+        fs::write(file, bytes).unwrap();
+        fs::File::open(file).unwrap().set_modified(about.modified().unwrap()).unwrap();
+    };
     for (section, part, damage) in [
-        ("libraries", "library.bc", halve),
+        ("libraries", "library.bc", blank),
+        ("dependencies", "libnearby", blank),
         ("dependencies", "libnearby", halve),
         ("sysroots", "libcore", delete),
     ] {

@@ -56,10 +56,10 @@ fn no_minimum_is_taken_in_16_bits() {
 
 #[test]
 fn an_integers_absolute_value_is_made_from_its_sign() {
-    let ptx = scalar!(|x: [i64; 2]| -> [i64; 2] {
-        [x[0].wrapping_abs(), ((x[1] >> 32) as i32).wrapping_abs().into()]
-    });
-    ptx.assert_counts(&[("abs.s", 0), ("{ .reg .b32 %sign", 1), ("{ .reg .b64 %sign", 1)]);
+    scalar!(|x: i32| -> i32 { x.wrapping_abs() })
+        .assert_counts(&[("abs", 0), ("{ .reg .b32 %sign", 1)]);
+    scalar!(|x: i64| -> i64 { x.wrapping_abs() })
+        .assert_counts(&[("abs", 0), ("{ .reg .b64 %sign", 1)]);
 }
 
 #[test]

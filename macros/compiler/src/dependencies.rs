@@ -46,7 +46,7 @@ impl Package {
         cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1"]).current_dir(&dir);
         let output =
             cargo.output().map_err(|error| Failure::io("run", &toolchain.cargo(), error))?;
-        let metadata: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        let metadata = json::lines(&output.stdout).pop().unwrap_or_default();
         let is_ours = |package: &&Value| {
             Path::new(package["manifest_path"].text()).with_file_name("").canonicalize().ok()
                 == dir.canonicalize().ok()
@@ -123,9 +123,9 @@ impl Package {
         let _lock = setup.cache.lock(&home)?;
         // Cargo makes a missing file again, but not one that is cut short.
         let products = home.join("target").join(TARGET);
-        listing::unseal(&products);
+        let before = listing::unseal(&products);
         let output = self.run_cargo(setup, &home, &manifest)?;
-        listing::seal(&products)?;
+        listing::seal(&products, &before)?;
         cache::touch(&home);
 
         let messages = json::lines(&output.stdout);

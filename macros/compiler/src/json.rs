@@ -5,7 +5,13 @@ use serde_json::Value;
 /// The lines that are JSON. A macro or a build script may print others.
 pub(crate) fn lines(printed: &[u8]) -> Vec<Value> {
     let lines = printed.split(|&byte| byte == b'\n');
-    lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    let value = |line| {
+        // An error has two levels for each macro that led to it.
+        let mut reader = serde_json::Deserializer::from_slice(line);
+        reader.disable_recursion_limit();
+        reader.into_iter::<Value>().next()?.ok().filter(Value::is_object)
+    };
+    lines.filter_map(value).collect()
 }
 
 pub(crate) trait OrEmpty {
@@ -26,4 +32,10 @@ impl OrEmpty for Value {
     fn number(&self) -> usize {
         self.as_u64().unwrap_or(0) as usize
     }
+}
+
+#[test]
+fn a_message_is_read_however_deep_it_is_and_other_lines_are_not() {
+    let deep = format!("{}1{}", r#"{"span":"#.repeat(260), "}".repeat(260));
+    assert_eq!(lines(format!("a banner\n3 warnings\n{deep}\n\n").as_bytes()).len(), 1);
 }

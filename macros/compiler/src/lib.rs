@@ -15,6 +15,7 @@ mod image;
 mod interface;
 
 mod cache;
+mod dump;
 mod line_info;
 mod rustc;
 

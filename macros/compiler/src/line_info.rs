@@ -3,6 +3,7 @@
 //! LLVM writes the slice's lines, and the cache keeps those. They become the user's only here, so
 //! an entry stays good when its code moves.
 
+use crate::interface::Failure;
 use crate::text::{MappedText, Place};
 use std::collections::HashMap;
 use std::path::Path;
@@ -12,8 +13,26 @@ pub(crate) const VARIABLE: &str = "WARPFIT_LINE_INFO";
 /// Line tables proper would mark the module `debug`, which turns the assembler's optimiser off.
 pub(crate) const FLAG: &str = "-Cdebuginfo=line-directives-only";
 
+/// Whether the variable turns them on, if it says either.
+fn setting() -> Result<bool, String> {
+    let value = std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
+    match &*value.trim().to_ascii_lowercase() {
+        "" | "0" | "false" | "no" | "off" => Ok(false),
+        "1" | "true" | "yes" | "on" => Ok(true),
+        _ => Err(value),
+    }
+}
+
+pub(crate) fn check_variable() -> Result<(), Failure> {
+    setting().map(drop).map_err(|value| {
+        Failure::new(format!(
+            "{VARIABLE} is `{value}`\nhelp: set it to 1 for source lines in PTX, or to 0"
+        ))
+    })
+}
+
 pub(crate) fn is_wanted() -> bool {
-    std::env::var_os(VARIABLE).is_some_and(|value| !value.is_empty() && value != "0")
+    setting() == Ok(true)
 }
 
 /// `ptx` with its places in `texts` replaced by their origins. Code with no origin, such as the

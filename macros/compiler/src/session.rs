@@ -2,7 +2,7 @@
 
 use crate::backend::{BackEnd, LLVM_VARIABLE};
 use crate::build::Build;
-use crate::cache::{self, Cache, Section, digest};
+use crate::cache::{self, Cache, Section, digest, listing};
 use crate::dependencies::{Built, Package};
 use crate::host::Host;
 use crate::image::Image;
@@ -13,11 +13,14 @@ use crate::setup::Setup;
 use crate::slice::{Slice, Slicer};
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
-use crate::{line_info, os};
+use crate::{dump, line_info, os};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
+
+/// A library, the sysroot that it is made from, and the `core` in that.
+const MOST_REPAIRS: usize = 3;
 
 thread_local! {
     /// Empty before the first kernel. Then the session, or why it could not be started.
@@ -29,20 +32,37 @@ thread_local! {
 /// Gives `None` under tools that only read code, such as rustdoc and rust-analyzer.
 pub fn compile(kernel: impl Fn() -> Request) -> Result<Option<Compiled>, Failure> {
     SESSION.with_borrow_mut(|session| {
-        let is_first = session.is_none();
-        let session = match session {
-            Some(session) => session,
-            None => match Host::current() {
-                Some(host) => session
-                    .insert(Session::start(host, &kernel()).map_err(|failure| failure.message)),
-                None => return Ok(None),
-            },
-        };
-        match session {
-            Ok(session) => session.compile(&kernel()).map(Some),
-            Err(message) => Err(Failure { is_news: is_first, ..Failure::new(message.clone()) }),
+        let mut compiled = compile_in(session, &kernel);
+        // Damage to the cache stops a stage in ways that say nothing of it. Making one folder again
+        // may show that another, which it is made from, is damaged too.
+        for _ in 0..MOST_REPAIRS {
+            if compiled.as_ref().is_err_and(|failure| failure.is_news) && listing::find_damage() {
+                *session = None;
+                compiled = compile_in(session, &kernel);
+            }
         }
+        compiled.map_err(cache::blame_full_disk)
     })
+}
+
+fn compile_in(
+    session: &mut Option<Result<Session, String>>,
+    kernel: impl Fn() -> Request,
+) -> Result<Option<Compiled>, Failure> {
+    let is_first = session.is_none();
+    let session = match session {
+        Some(session) => session,
+        None => match Host::current() {
+            Some(host) => {
+                session.insert(Session::start(host, &kernel()).map_err(|failure| failure.message))
+            }
+            None => return Ok(None),
+        },
+    };
+    match session {
+        Ok(session) => session.compile(&kernel()).map(Some),
+        Err(message) => Err(Failure { is_news: is_first, ..Failure::new(message.clone()) }),
+    }
 }
 
 struct Session {
@@ -58,6 +78,7 @@ struct Session {
 
 impl Session {
     fn start(host: Host, first: &Request) -> Result<Self, Failure> {
+        line_info::check_variable()?;
         let toolchain = Toolchain::of(&host.rustc)?;
         if host.edition() == "2015" {
             return Err(Failure::new(
@@ -105,10 +126,12 @@ impl Session {
         loop {
             let slice = self.slicer.slice(kernel, &extra_crates)?;
             let Some(built) = self.dependencies(&slice)? else { continue };
-            dump(&kernel.name, "rs", &slice.main.text);
+            dump::write(&kernel.name, "rs", &slice.main.text)?;
             let entry = self.setup.cache.path(Section::Kernels, &self.key(kernel, &slice, &built));
             let is_usable = |outcome: &Outcome| {
-                outcome.more_crates.iter().all(|name| slice.spare_crates.contains(name))
+                // Only a build leaves its IR.
+                dump::folder().is_none()
+                    && outcome.more_crates.iter().all(|name| slice.spare_crates.contains(name))
             };
             let outcome = match self
                 .setup
@@ -126,7 +149,7 @@ impl Session {
             };
             if outcome.more_crates.is_empty() {
                 let compiled = self.finish(kernel, &slice, &built, outcome);
-                dump_modules(&kernel.options, &compiled);
+                dump_modules(&kernel.options, &compiled)?;
                 return Ok(compiled);
             }
             extra_crates.extend(outcome.more_crates);
@@ -191,7 +214,9 @@ impl Session {
             .into_iter()
             .chain(slice.library.as_ref().map(|library| (LIBRARY_FILE, &library.1)))
             .collect();
-        outcome.variables.extend([line_info::VARIABLE, LLVM_VARIABLE].map(String::from));
+        outcome
+            .variables
+            .extend([dump::VARIABLE, line_info::VARIABLE, LLVM_VARIABLE].map(String::from));
         outcome.variables.retain(|name| self.tracked_variables.insert(name.clone()));
         if let Some(start) = kernel.text.start().filter(|_| line_info::is_wanted()) {
             for ptx in outcome.instances.iter_mut().flat_map(|instance| &mut instance.ptx) {
@@ -225,20 +250,14 @@ impl Session {
     }
 }
 
-/// Leaves a stage's text in the folder that `WARPFIT_DUMP` names, if it names one.
-fn dump(name: &str, extension: &str, text: &str) {
-    if let Some(file) = cache::dump_path(name, extension) {
-        let _ = cache::write(&file, text);
-    }
-}
-
 /// Each module gets a file of its own, so that `ptxas` can read it.
-fn dump_modules(options: &Options, compiled: &Compiled) {
+fn dump_modules(options: &Options, compiled: &Compiled) -> Result<(), Failure> {
     for (name, instance) in options.entry_names.iter().zip(&compiled.instances) {
         for Image { target, ptx, .. } in &instance.images {
             let target =
                 if options.targets.len() > 1 { format!("sm_{target}.") } else { String::new() };
-            dump(name, &format!("{target}ptx"), ptx);
+            dump::write(name, &format!("{target}ptx"), ptx)?;
         }
     }
+    Ok(())
 }

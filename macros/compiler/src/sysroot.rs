@@ -67,7 +67,12 @@ impl Sysroot {
         let recipe = (
             &toolchain.identity,
             rustc::device_flags("".as_ref()),
-            [include_str!("sysroot.rs"), include_str!("unstable.rs")],
+            // A Warpfit that lists folders in another way would take this one's for damaged.
+            [
+                include_str!("sysroot.rs"),
+                include_str!("unstable.rs"),
+                include_str!("cache/listing.rs"),
+            ],
         );
         let dir = cache.folder(
             Section::Sysroots,

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub(crate) struct State {
     pub modules: Modules,
     /// Whether every submission is waited for.
-    pub is_blocking: bool,
+    is_blocking: bool,
     order: Order,
     pool: Pool,
     faults: Faults,
@@ -26,15 +26,22 @@ impl State {
         let total_bytes = backend.memory()?.1;
         let is_asked_to_block = std::env::var_os("WARPFIT_BLOCKING")
             .is_some_and(|value| !value.is_empty() && value != "0");
-        Ok(Self {
+        let mut state = Self {
             modules: Modules::new(backend.clone(), total_bytes),
-            is_blocking: is_asked_to_block || backend.profile().is_comparing,
+            is_blocking: false,
             order: Order::new(default_queue.clone()),
             pool: Pool::new(backend.clone(), total_bytes),
             faults: Faults::new(),
             backend,
             default_queue,
-        })
+        };
+        state.set_blocking(is_asked_to_block);
+        Ok(state)
+    }
+
+    /// A back end that compares waits for each launch anyway, so a fault there has one suspect.
+    pub(crate) fn set_blocking(&mut self, is_blocking: bool) {
+        self.is_blocking = is_blocking || self.backend.profile().is_comparing;
     }
 
     /// Submits `work` after whatever conflicts with its `uses`.

@@ -9,7 +9,7 @@ use crate::context::{Context, MemoryStats, RawStream};
 use crate::error::{Error, Result};
 use crate::interop;
 use crate::memory::Pinned;
-use crate::plan::GpuModel;
+use crate::plan::{self, GpuModel};
 use cudarc::driver::CudaStream;
 use std::fmt;
 use std::sync::Arc;
@@ -98,8 +98,14 @@ impl Device {
     /// The CPU with a GPU's limits, so that it refuses the launches which that would.
     ///
     /// It learns a kernel's registers from `ptxas`, on the `PATH` or at `WARPFIT_PTXAS`. Without
-    /// it, they are not checked.
+    /// either, they are not checked.
     pub fn cpu_like(model: GpuModel) -> Result<Self> {
+        if let Some(fault) = plan::named_assemblers_fault() {
+            return Err(Error::System {
+                action: format!("count registers as {} would", model.name()),
+                cause: format!("{fault}\n  help: set it to the path of `ptxas`, or unset it"),
+            });
+        }
         Self::on(Cpu::new(Mode::Like(model)))
     }
 
@@ -150,7 +156,7 @@ impl Device {
     /// `WARPFIT_BLOCKING=1` turns it on from the start.
     pub fn set_blocking(&self, is_blocking: bool) -> Result<()> {
         self.raw.context.with(|state| {
-            state.is_blocking = is_blocking;
+            state.set_blocking(is_blocking);
             Ok(())
         })
     }

@@ -1,4 +1,4 @@
-//! A kernel's PTX, and what the compiler has recorded about it. The runtime never reads the text.
+//! A kernel's PTX, and what the compiler has recorded about it. A launch only hands the text on.
 
 use crate::plan::Resources;
 

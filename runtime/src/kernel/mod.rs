@@ -64,16 +64,16 @@ impl KernelId {
 impl Kernel {
     #[inline]
     pub(crate) fn has_grid_barrier(&self) -> bool {
-        self.is_cooperative && self.has(Role::GridBarrier)
+        self.is_cooperative && self.has(|role| role.form() == Form::Word)
     }
 
     #[inline]
     pub(crate) fn has_dynamic_shared(&self) -> bool {
-        self.is_cooperative && self.has(Role::DynamicShared)
+        self.is_cooperative && self.has(Role::is_dynamic_shared)
     }
 
-    fn has(&self, role: Role) -> bool {
-        self.parameters.iter().any(|parameter| parameter.role == role)
+    fn has(&self, is_wanted: impl Fn(Role) -> bool) -> bool {
+        self.parameters.iter().any(|parameter| is_wanted(parameter.role))
     }
 
     /// The bytes that a launch packs for it.

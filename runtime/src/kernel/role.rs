@@ -4,7 +4,8 @@
 
 use warpfit_device::__private::Shape;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// It has no `==`, so that no other file can ask for one role and forget a new one.
+#[derive(Clone, Copy)]
 pub enum Role {
     Value,
     /// One element to an item.
@@ -31,7 +32,7 @@ pub enum Form {
     View,
     /// A place in the block's shared memory.
     Region,
-    /// The address of a word that the launch provides.
+    /// The address of a word that the launch provides, at which all its blocks can meet.
     Word,
 }
 
@@ -68,6 +69,24 @@ impl Role {
             | Self::Tile(_) => Form::View,
             Self::StaticShared | Self::DynamicShared => Form::Region,
             Self::GridBarrier => Form::Word,
+        }
+    }
+
+    /// Whether the wide entry moves several of its elements at once, so that they must be aligned for that.
+    pub(crate) fn is_moved_in_packs(self) -> bool {
+        match self {
+            Self::Element => true,
+            Self::Chunk | Self::Whole | Self::PerWarp | Self::PerBlock | Self::Tile(_) => false,
+            Self::Value | Self::StaticShared | Self::DynamicShared | Self::GridBarrier => false,
+        }
+    }
+
+    /// Whether it is shared memory whose length the wrapper works out at each launch.
+    pub(crate) fn is_dynamic_shared(self) -> bool {
+        match self {
+            Self::DynamicShared => true,
+            Self::Element | Self::Chunk | Self::Whole | Self::PerWarp | Self::PerBlock => false,
+            Self::Tile(_) | Self::Value | Self::StaticShared | Self::GridBarrier => false,
         }
     }
 

@@ -6,7 +6,7 @@ use super::{Destination, Recording, Report, domain};
 use crate::backend::{Function, Launch, Profile, Side, Step};
 use crate::context::{Access, BlockId, State, never_fits};
 use crate::error::{Refusal, Resource, Result};
-use crate::kernel::{Kernel, Role};
+use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::plan::{
     Config, Cooperation, Forced, MAX_PARAMETER_BYTES, Occupancy, Planner, Request, WARP,
@@ -32,7 +32,7 @@ pub(super) struct Choice {
 }
 
 impl<'a> Call<'a> {
-    /// Checks whose each view is, and its length against the others'.
+    /// Checks whose each view is, and its length against the others'. It also allocates a grid barrier's word.
     pub(super) fn check(
         to: Destination<'a>,
         kernel: &'static Kernel,
@@ -66,7 +66,7 @@ impl<'a> Call<'a> {
     /// Whether every element is aligned for the wide entry. A forced grid counts one item a thread.
     pub(super) fn can_go_wide(&self) -> bool {
         let mut elements = views(self.kernel, self.arguments)
-            .filter(|(parameter, _)| parameter.role == Role::Element);
+            .filter(|(parameter, _)| parameter.role.is_moved_in_packs());
         self.kernel.lanes > 0
             && self.device().runs_wide_entries
             && self.to.overrides.forced.grid.is_none()

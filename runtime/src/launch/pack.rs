@@ -1,7 +1,7 @@
 //! Writes a launch's parameters where its entry takes them, on the stack.
 
 use super::argument::{Argument, Given};
-use crate::kernel::{Form, Kernel, PackedView, Parameter, Role};
+use crate::kernel::{Form, Kernel, PackedView, Parameter};
 use crate::plan::{Config, MAX_PARAMETER_BYTES};
 use std::mem::MaybeUninit;
 use warpfit_device::__private::{Domain, Region};
@@ -50,7 +50,7 @@ impl Packer {
                         config.shared_bytes.saturating_sub(start).checked_div(size).unwrap_or(0);
                     let is_last = kernel.parameters[at + 1..]
                         .iter()
-                        .all(|later| later.role != Role::DynamicShared);
+                        .all(|later| !later.role.is_dynamic_shared());
                     // The length is the user's function, which need not answer the same twice.
                     let len =
                         if is_last && size > 0 { room } else { len(config.threads()).min(room) };

@@ -22,6 +22,7 @@ mod tests;
 
 pub(crate) use misfit::{Misfit, Resource};
 pub use model::{GpuModel, Limiter, Occupancy, Resources};
+pub(crate) use ptxas::named_assemblers_fault;
 
 pub(crate) const WARP: usize = 32;
 

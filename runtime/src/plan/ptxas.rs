@@ -21,7 +21,7 @@ impl Resources {
             .map_or(self, |found| Self { max_threads: self.max_threads, ..found })
     }
 
-    /// What a caller's PTX says of an entry. For Warpfit's own kernels, the compiler has recorded that.
+    /// What PTX says of an entry. [`of_ptx`](Self::of_ptx) takes any module, so has no record to go by.
     fn declared(ptx: &str, entry: &str) -> Self {
         let (mut declared, mut is_other_entry) = (Self::new(0, 0), false);
         for line in ptx.lines() {
@@ -45,6 +45,17 @@ impl Resources {
     }
 }
 
+fn named_assembler() -> Option<std::ffi::OsString> {
+    std::env::var_os("WARPFIT_PTXAS").filter(|program| !program.is_empty())
+}
+
+/// Why the assembler that `WARPFIT_PTXAS` names cannot be run, if it names one that cannot.
+pub(crate) fn named_assemblers_fault() -> Option<String> {
+    let program = named_assembler()?;
+    let error = Command::new(&program).arg("--version").stdin(Stdio::null()).output().err()?;
+    Some(format!("WARPFIT_PTXAS is `{}`: {error}", program.display()))
+}
+
 /// The nearest generation that the assemblers of both CUDA 12.8 and 13 know.
 fn stand_in(capability: u32) -> u32 {
     match capability {
@@ -56,7 +67,7 @@ fn stand_in(capability: u32) -> u32 {
 }
 
 fn assemble(ptx: &str, entry: &str, target: u32) -> Option<String> {
-    let mut ptxas = Command::new(std::env::var_os("WARPFIT_PTXAS").unwrap_or("ptxas".into()));
+    let mut ptxas = Command::new(named_assembler().unwrap_or("ptxas".into()));
     ptxas.args(["-v", "-o", "/dev/null", "-e", entry, &format!("-arch=sm_{target}"), "-"]);
     let mut child =
         ptxas.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().ok()?;

@@ -108,7 +108,7 @@ fn instance<'c>(
         patterns::fence_conversions(&module);
         let mut module = optimised(module, &machine(target, None))?;
         local_atomics::guard(arena, &mut module)?;
-        if let Some(file) = crate::cache::dump_path(name, "ll") {
+        if let Some(file) = crate::dump::path(name, "ll") {
             module.print_to(&file);
         }
         validate::fault(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;

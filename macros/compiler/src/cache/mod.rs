@@ -33,12 +33,6 @@ pub(crate) fn stamp(file: &Path) -> (PathBuf, Option<(u64, SystemTime)>) {
     )
 }
 
-/// Where to leave a stage's text, if `WARPFIT_DUMP` names a folder for that.
-pub(crate) fn dump_path(name: &str, extension: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("WARPFIT_DUMP").filter(|folder| !folder.is_empty())?;
-    Some(Path::new(&folder).join(name).with_extension(extension))
-}
-
 /// Warpfit's folder under an XDG base directory.
 pub(crate) fn user_dir(variable: &str, default: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -99,6 +93,22 @@ fn if_supported(locked: std::io::Result<()>) -> std::io::Result<()> {
 /// Marks an entry as just used.
 pub(crate) fn touch(entry: &Path) {
     let _ = File::open(entry).and_then(|file| file.set_modified(SystemTime::now()));
+}
+
+/// The same failure, or else the true one if it comes of a full disk, which stops any stage in its own words.
+pub(crate) fn blame_full_disk(failure: Failure) -> Failure {
+    let causes = ["No space left on device", "Disk quota exceeded"];
+    match (causes.into_iter().find(|cause| failure.message.contains(cause)), root()) {
+        (Some(cause), Ok(root)) => Failure {
+            is_news: failure.is_news,
+            ..Failure::new(format!(
+                "Warpfit cannot write to its build cache at {}: {cause}\n\
+             help: free some space there, as `warpfit cache clean` does, or set WARPFIT_CACHE_DIR to another disk",
+                root.display()
+            ))
+        },
+        _ => failure,
+    }
 }
 
 /// Checks that a build could use the cache.
@@ -169,7 +179,7 @@ impl Cache {
                 let _ = upkeep::remove(&folder);
                 let scratch = self.scratch()?;
                 fill(&scratch.0)?;
-                listing::seal(&scratch.0)?;
+                listing::seal(&scratch.0, &listing::Listing::default())?;
                 fs::rename(&scratch.0, &folder).or_else(|error| {
                     if listing::is_whole(&folder) {
                         Ok(())
@@ -252,6 +262,16 @@ mod tests {
         });
         assert_eq!(fills.into_inner(), 1);
         assert_eq!(fs::read_dir(root.path().join("scratch")).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_full_disk_is_blamed_in_place_of_the_stage_that_met_it() {
+        let error = fs::write("/dev/full", "x").unwrap_err();
+        let said = |text: String| blame_full_disk(Failure::new(text)).message;
+        let blamed = said(format!("rustc stopped: {error}\nhelp: move the kernel's code"));
+        assert!(blamed.contains(root().unwrap().to_str().unwrap()), "{blamed}");
+        assert!(blamed.contains("`warpfit cache clean`") && !blamed.contains("kernel's code"));
+        assert_eq!(said("another failure".into()), "another failure");
     }
 
     #[test]

@@ -13,7 +13,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 /// It prepares no chains, so a graph's launches are compared one by one. Each has ended, and its panic
-/// and lines have been collected, by the time that it is submitted.
+/// and lines have been collected, by the time that `submit` returns.
 pub(crate) struct Compared {
     gpu: Arc<dyn Backend>,
     profile: Profile,

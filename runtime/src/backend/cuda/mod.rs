@@ -1,4 +1,4 @@
-//! The GPU back end. Every call to the driver is made in this module.
+//! The GPU back end. Warpfit's own calls to the driver are all made in this module.
 
 mod discover;
 mod driver;
