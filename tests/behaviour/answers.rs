@@ -76,6 +76,9 @@ answers! {
     a_product_is_in_each_of_its_sums {
         |x: u32| -> [u8; 4] { high_bytes_of_sums(x) } 2 => [1, 2, 3, 4], u32::MAX => [3, 2, 3, 4];
     }
+    two_bytes_are_swapped {
+        |x: u16| -> [u16; 2] { [x.swap_bytes(), x.reverse_bits()] } 0x7fff => [0xff7f, 0xfffe], 0x0180 => [0x8001, 0x0180];
+    }
     a_loop_over_16_bits_ends {
         |x: [u16; 2]| -> u32 { last_unskipped(x[0], x[1].into()) } [5, 1] => 9, [5, 0] => 0, [0, 0] => 9;
     }

@@ -55,6 +55,12 @@ fn no_minimum_is_taken_in_16_bits() {
 }
 
 #[test]
+fn two_bytes_are_swapped_by_arithmetic() {
+    scalar!(|x: u16| -> u16 { x.swap_bytes() })
+        .assert_counts(&[("prmt", 0), ("{ .reg .b32 %byte", 1)]);
+}
+
+#[test]
 fn an_integers_absolute_value_is_made_from_its_sign() {
     scalar!(|x: i32| -> i32 { x.wrapping_abs() })
         .assert_counts(&[("abs", 0), ("{ .reg .b32 %sign", 1)]);

@@ -8,6 +8,7 @@ pub(super) fn mended(instruction: &Instruction) -> Option<String> {
         // `ptxas` may join one with a comparison of its operands, though a loop changes them in between.
         "min.s16" | "min.u16" | "max.s16" | "max.u16" => widened(instruction),
         "ld.param.s8" | "ld.param.s16" | "ld.param.s32" => extended_apart(instruction),
+        "prmt.b32" => swapped_by_arithmetic(instruction),
         _ => None,
     }
 }
@@ -37,5 +38,15 @@ fn extended_apart(instruction: &Instruction) -> Option<String> {
     let (bits, own_bits) = (register_bits(result)?, &from[1..]);
     Some(format!(
         "\t{{ .reg .b{bits} %own; ld.param.b{own_bits} %own, {place}; cvt.s{bits}.{from} {result}, %own; }}"
+    ))
+}
+
+/// `ptxas` repeats a swap of two bytes at each use of its result, even after it has given the swap's own
+/// register to something else. It does not repeat arithmetic.
+fn swapped_by_arithmetic(instruction: &Instruction) -> Option<String> {
+    let [result, source, "0", "0x7701U"] = instruction.operands()[..] else { return None };
+    Some(format!(
+        "\t{{ .reg .b32 %byte<2>; and.b32 %byte0, {source}, 255; bfe.u32 %byte1, {source}, 8, 8; \
+         mad.lo.u32 {result}, %byte0, 256, %byte1; }}"
     ))
 }
