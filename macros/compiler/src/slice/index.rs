@@ -77,6 +77,15 @@ pub(super) enum ItemKind {
     Template,
 }
 
+/// What a path may lead to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Target {
+    Module(ScopeId),
+    Item(ItemId),
+    /// A path in another crate, starting with that crate's name.
+    External(syntax::Path),
+}
+
 /// Where a scope's items are being read from.
 #[derive(Clone)]
 pub(super) struct Surroundings {

@@ -6,6 +6,7 @@
 mod cfg;
 mod doctest;
 mod emit;
+mod globs;
 mod index;
 mod lexer;
 mod locate;

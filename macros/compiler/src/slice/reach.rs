@@ -3,9 +3,9 @@
 //! Names lead to most of them. Impls and trait imports have no name at the place of use, so they
 //! are kept when what they are about is kept, until nothing more is added.
 
-use super::index::{Index, Item, ItemId, ItemKind, ScopeId};
+use super::index::{Index, Item, ItemId, ItemKind, ScopeId, Target};
 use super::mentions::{Mentions, mentions, path_at};
-use super::resolve::{Resolution, Resolver, Target};
+use super::resolve::{Resolution, Resolver};
 use super::source::Source;
 use super::syntax::{self, ItemSyntax, Path};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
