@@ -76,6 +76,12 @@ answers! {
     a_product_is_in_each_of_its_sums {
         |x: u32| -> [u8; 4] { high_bytes_of_sums(x) } 2 => [1, 2, 3, 4], u32::MAX => [3, 2, 3, 4];
     }
+    a_negation_counts_among_three_extremes {
+        |x: [i32; 3]| -> i32 { x[0].max(x[1].wrapping_neg()).max(x[2]) } [1, -7, 2] => 7, [1, 7, 2] => 2;
+        |x: [i32; 3]| -> i32 { x[0].wrapping_neg().min(x[1]).min(x[2]) } [7, 1, 2] => -7, [-7, 1, 2] => 1;
+        |x: [i32; 2]| -> i32 { x[0].wrapping_abs().max(x[1]) } [-7, 2] => 7, [i32::MIN, 2] => 2;
+        |x: [i16; 3]| -> i16 { x[0].max(x[1].wrapping_neg()).max(x[2]) } [1, -7, 2] => 7, [1, 7, 2] => 2;
+    }
     two_bytes_are_swapped {
         |x: u16| -> [u16; 2] { [x.swap_bytes(), x.reverse_bits()] } 0x7fff => [0xff7f, 0xfffe], 0x0180 => [0x8001, 0x0180];
     }

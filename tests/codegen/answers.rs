@@ -61,11 +61,25 @@ fn two_bytes_are_swapped_by_arithmetic() {
 }
 
 #[test]
-fn an_integers_absolute_value_is_made_from_its_sign() {
-    scalar!(|x: i32| -> i32 { x.wrapping_abs() })
-        .assert_counts(&[("abs", 0), ("{ .reg .b32 %sign", 1)]);
-    scalar!(|x: i64| -> i64 { x.wrapping_abs() })
-        .assert_counts(&[("abs", 0), ("{ .reg .b64 %sign", 1)]);
+fn no_integer_has_its_absolute_value_taken() {
+    for ptx in [
+        scalar!(|x: i32| -> i32 { x.wrapping_abs() }),
+        scalar!(|x: i64| -> i64 { x.wrapping_abs() }),
+    ] {
+        // LLVM 23 takes the greater of the number and its negation.
+        assert!(
+            ptx.count("{ .reg .b") + ptx.count("max.s") == 1 && !ptx.0.contains("abs."),
+            "{}",
+            ptx.0
+        );
+    }
+}
+
+#[test]
+fn nothing_is_negated_beside_a_maximum() {
+    scalar!(|x: [i32; 3]| -> i32 { x[0].max(x[1].wrapping_neg()).max(x[2]) })
+        .assert_counts(&[("neg.s32", 0), ("{ not.b32", 1)]);
+    scalar!(|x: i32| -> i32 { x.wrapping_neg() }).assert_counts(&[("neg.s32", 1)]);
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub(super) fn finish(ptx: &str) -> String {
         let lines = Vec::from_iter(lines(function));
         let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
         let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
+        let has_extremes = integers::has_signed_extremes(&lines);
         for Line { text, is_inline } in lines {
             let mended = Instruction::parse(text).and_then(|instruction| {
                 // Warpfit's own conversions of halves are inline.
@@ -32,6 +33,7 @@ pub(super) fn finish(ptx: &str) -> String {
                 }
                 (hidden.or_else(|| narrow::mended(&instruction)))
                     .or_else(|| integers::absolute_by_sign(&instruction))
+                    .or_else(|| integers::negated_by_bits(&instruction).filter(|_| has_extremes))
                     .or_else(|| sums.in_halves(&instruction))
                     .or_else(|| counters.end_apart(&instruction))
                     .or_else(|| floats::mended(&instruction, &registers))
