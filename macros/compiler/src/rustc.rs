@@ -116,12 +116,12 @@ pub(crate) struct Span {
 /// The errors among rustc's JSON messages.
 pub(crate) fn errors(printed: &[u8]) -> Vec<Diagnostic> {
     let messages = json::lines(printed);
-    messages.iter().filter_map(|message| Diagnostic::of(message)).collect()
+    messages.iter().filter_map(Diagnostic::of).collect()
 }
 
 fn misnamed_variables(printed: &[u8]) -> Vec<Diagnostic> {
     let messages = json::lines(printed);
-    let all = messages.iter().map(|message| Diagnostic::read(message));
+    let all = messages.iter().map(Diagnostic::read);
     all.filter(|found| found.code == NAME_LINT && found.message.starts_with("variable")).collect()
 }
 
