@@ -62,8 +62,8 @@ answers! {
         |x: [i64; 2]| -> i128 { i128::from(x[0]) - i128::from(x[1].wrapping_abs()) } [0, 0] => 0, [1, -3] => -2;
     }
     a_zero_keeps_its_sign_when_it_is_chosen_and_converted {
-        |x: f32| -> u64 { (if f64::from(x) > 0.0 { 0.0 } else { f64::from(x) }).to_bits() } -0.0 => 1 << 63, 3.0 => 0;
-        |x: f64| -> u32 { (if x > 0.0 { 0.0 } else { x as f32 }).to_bits() } -0.0 => 1 << 31, 3.0 => 0;
+        |x: f32| -> u64 { (if f64::from(x) > 0.0 { zero().into() } else { f64::from(x) }).to_bits() } -0.0 => 1 << 63, 3.0 => 0;
+        |x: f64| -> u32 { (if x > 0.0 { zero() } else { x as f32 }).to_bits() } -0.0 => 1 << 31, 3.0 => 0;
     }
     a_minimum_passes_over_a_signalling_nan {
         |x: f32| -> f32 { x.min(f32::from_bits(NAN_32)) } 2.0 => 2.0;
@@ -114,6 +114,11 @@ answers! {
     a_loop_ends_at_the_greatest_signed_number {
         |x: [u32; 2]| -> u32 { last_of_countdown(x[0] as u16, x[1]) } [7, 0] => 1 << 31, [4, 0] => 1 << 31, [5, 9] => 9;
     }
+}
+
+/// The host's optimiser has the same fault, so there it must not see the constant.
+fn zero() -> f32 {
+    if cfg!(target_arch = "nvptx64") { 0.0 } else { std::hint::black_box(0.0) }
 }
 
 fn after_a_loop([mut x, steps]: [u32; 2]) -> u32 {
