@@ -42,6 +42,10 @@ answers! {
         |n: u64| -> u16 { if n < 16 { 0x8001 >> n } else { 0 } } 1 << 32 => 0, 1 << 16 => 0, 15 => 1;
         |n: u128| -> u64 { if n < 64 { 1 << n } else { 0 } } 1 << 64 => 0, 1 << 32 => 0, 2 => 4;
     }
+    a_match_on_128_bits_has_all_its_cases {
+        |n: u128| -> u8 { match n & 7 { 0 | 2 => 128, 1 => 253, _ => 129 } } 7 => 129, 6 => 129, 9 => 253;
+        |n: i128| -> u8 { let n = n & 3; if n == 0 { 9 } else if n == 1 { 4 } else if n == 2 { 77 } else { 5 } } -1 => 5, 2 => 77;
+    }
     a_shift_into_the_sign_bit_stays_negative_when_it_is_widened {
         |x: i32| -> i64 { if (-1..=0).contains(&x) { i64::from(x << 31) } else { 7 } } -1 => -(1 << 31), 0 => 0, 1 => 7;
         |x: i16| -> i32 { if (-1..=0).contains(&x) { i32::from(x << 15) } else { 7 } } -1 => -(1 << 15), 0 => 0, 1 => 7;

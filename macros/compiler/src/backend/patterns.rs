@@ -21,6 +21,15 @@ pub(super) fn fence_conversions(module: &Module) {
     }
 }
 
+/// Whether the code chooses by an integer of more than 64 bits. LLVM 23 makes the table for such a
+/// choice one entry too short.
+pub(super) fn has_wide_choice(module: &Module) -> bool {
+    module.functions().flat_map(Value::instructions).any(|instruction| {
+        matches!(instruction.opcode(), Some(Opcode::Switch | Opcode::Compare))
+            && instruction.operands().next().and_then(Value::integer_bits) > Some(64)
+    })
+}
+
 /// Before the code generator. This is the last change to the IR.
 pub(super) fn break_up(module: &Module) {
     let fences = module.functions().filter(|own| own.name().starts_with("llvm.arithmetic.fence."));

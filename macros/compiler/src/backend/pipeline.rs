@@ -139,14 +139,21 @@ fn machine(target: u32, ptx: Option<u32>) -> Machine {
 }
 
 fn optimised<'c>(mut module: Module<'c>, machine: &Machine) -> Result<Module<'c>, String> {
+    if patterns::has_wide_choice(&module) {
+        forbid_tables(&module);
+    }
     let spare = module.globals().any(Value::is_shared).then(|| module.duplicate());
     module.run_passes(c"default<O3>", Some(machine))?;
     let Some(mut module) = spare.filter(|_| statics::has_table_of_shared(&module)) else {
         return Ok(module);
     };
-    // LLVM can be kept from making that table only by being kept from making any.
-    module.functions().for_each(|function| function.set_property("no-jump-tables", Some("true")));
+    forbid_tables(&module);
     module.run_passes(c"default<O3>", Some(machine)).map(|()| module)
+}
+
+/// LLVM can be kept from making a `match` into a table only by being kept from making any.
+fn forbid_tables(module: &Module) {
+    module.functions().for_each(|function| function.set_property("no-jump-tables", Some("true")));
 }
 
 /// Puts inlined library code down to the line that uses it, which is the one that a user can change.

@@ -131,7 +131,8 @@ mod tests {
     fn its_summary_is_found_only_right_before_it() {
         let image = Image::of(PTX.into());
         let (embedded, start) = image.embedded("k");
-        assert!(embedded[start..].strip_prefix(IMAGE_START).unwrap().starts_with("1 k\n.version"));
+        let marked = embedded[start..].strip_prefix(IMAGE_START).unwrap();
+        assert!(marked.starts_with(&format!("{IMAGE_FORMAT} k\n.version")));
         let before = format!("other bytes{}", &embedded[..start]);
         assert_eq!(Summary::at_end_of(before.as_bytes()), Some(image.summary()));
         assert_eq!(Summary::at_end_of(embedded.as_bytes()), None);

@@ -65,6 +65,8 @@ learnt! {
         Phi = "phi i8 [ 1, %0 ]",
         Select = "select i1 true, i8 1, i8 1",
         Freeze = "freeze i8 1",
+        Compare = "icmp eq i8 1, 1",
+        Switch = "switch i8 1, label %own [] own:",
         CompareExchange = "cmpxchg ptr null, i32 0, i32 0 monotonic monotonic",
         AtomicRmw = "atomicrmw add ptr null, i32 0 monotonic",
     }
