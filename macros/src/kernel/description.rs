@@ -12,7 +12,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use warpfit_compiler::{CompiledInstance, DeclaredEntry, Image};
 
-/// An expression for the runtime's `Kernel`.
+/// An expression for the runtime's `&'static Kernel`.
 pub(super) fn of(
     kernel: &Definition,
     instance: &Instance,
@@ -48,7 +48,7 @@ pub(super) fn of(
                 __work.run(|__at| #call);
             }
         }
-        #private::Kernel {
+        static __KERNEL: #private::Kernel = #private::Kernel {
             name: #name,
             entry: #entry_name,
             file: ::core::file!(),
@@ -65,7 +65,8 @@ pub(super) fn of(
             lines: __LINES,
             on_cpu: __on_cpu,
             id: #private::KernelId::new(),
-        }
+        };
+        &__KERNEL
     };
     instance.scope(signature, code)
 }

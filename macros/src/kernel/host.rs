@@ -35,7 +35,9 @@ pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenS
 
     let passed = kernel.parameters.iter().filter_map(|parameter| declaration(kernel, parameter));
     let descriptions = kernel.instances.iter().enumerate().map(|(number, instance)| {
-        description::of(kernel, instance, compiled.map(|all| &all.instances[number]))
+        let pattern = if number + 1 == count { quote!(_) } else { quote!(#number) };
+        let found = description::of(kernel, instance, compiled.map(|all| &all.instances[number]));
+        quote!(#pattern => #found)
     });
     let (lines, inputs) = (lines(compiled), compiled.map(inputs));
     let (settings, arguments) = (settings(kernel), kernel.parameters.iter().filter_map(argument));
@@ -65,8 +67,7 @@ pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenS
 
                 #inputs
                 static __LINES: &[#private::LineRun] = &[#(#lines),*];
-                static __KERNELS: [#private::Kernel; #count] = [#(#descriptions),*];
-                &__KERNELS[#number]
+                match #number { #(#descriptions)* }
             };
             #settings
             let __arguments = [#(#arguments),*];
