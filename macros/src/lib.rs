@@ -10,6 +10,7 @@ mod print;
 
 use proc_macro::TokenStream;
 use proc_macro2::{Ident, Span};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Compiles a function for the GPU, and puts a launch wrapper of the same name in its place.
 ///
@@ -58,7 +59,6 @@ use proc_macro2::{Ident, Span};
 /// | `domain = n`, `domain = (w, h)` | The items, where no parameter says |
 /// | `block = n`, `block = (w, h)` | The only block size to launch with |
 /// | `instances(T = [f32, f64], N = [4])` | What a generic kernel is compiled for |
-/// | `uses(path)` | An item, macro or crate that the kernel needs and does not name |
 /// | `fast_math`, `no_fma` | Looser or stricter floats |
 /// | `targets(sm_61, sm_90)` | What to emit PTX for, in place of `sm_70` |
 /// | `deny(local_memory, f64)` | Makes the use of these a compile error |
@@ -121,6 +121,15 @@ pub fn gpu_map(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn __print_line(input: TokenStream) -> TokenStream {
     or_error(print::expand(input.into()))
+}
+
+/// In a slice, keeps an item only the `n`th time that a macro makes it.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn __nth(n: TokenStream, item: TokenStream) -> TokenStream {
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    let is_wanted = n.to_string() == MADE.fetch_add(1, Ordering::Relaxed).to_string();
+    if is_wanted { item } else { TokenStream::new() }
 }
 
 #[doc(hidden)]

@@ -95,7 +95,7 @@ use warpfit::prelude::*;
 struct Guard<'a>(&'a mut u32);
 nearby::write_on_drop!(Guard);
 
-#[gpu_kernel(uses(nearby::write_on_drop))]
+#[gpu_kernel]
 fn guarded(x: &mut u32) {
     let _guard = Guard(x);
 }

@@ -5,11 +5,14 @@
 
 mod back_end;
 mod cache;
+mod dependencies;
 mod edits;
+mod generated;
 mod install;
 mod layouts;
 mod line_info;
 mod project;
+mod proofs;
 mod targets;
 mod tools;
 

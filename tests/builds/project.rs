@@ -43,7 +43,7 @@ impl Project {
         fs::create_dir_all(kept("")).unwrap();
         let turn = File::create(kept("turn")).unwrap();
         turn.lock().unwrap();
-        for section in ["kernels", "dependencies", "scratch"] {
+        for section in ["kernels", "proofs", "dependencies", "scratch"] {
             let _ = fs::remove_dir_all(kept("cache").join(section));
         }
         let project = Self { root: TempDir::with_prefix("a user's crate ").unwrap(), _turn: turn };
@@ -97,6 +97,12 @@ impl Project {
     #[track_caller]
     pub(crate) fn run(&self, arguments: &str) -> String {
         succeed(&mut self.cargo(arguments))
+    }
+
+    /// What cargo says on standard error, and whether it succeeds.
+    pub(crate) fn said(&self, arguments: &str) -> (String, bool) {
+        let output = self.cargo(arguments).output().unwrap();
+        (String::from_utf8(output.stderr).unwrap(), output.status.success())
     }
 
     /// The entries in one section of the cache.

@@ -3,7 +3,6 @@
 use crate::backend::{Call, Fault, Problem};
 use crate::dependencies::Built;
 use crate::interface::Failure;
-use crate::names::{LIBRARY_FILE, MAIN_CRATE, MAIN_FILE};
 use crate::rustc::{Diagnostic, Span};
 use crate::slice::{CUT_SYMBOL, Slice};
 use crate::text::Place;
@@ -12,14 +11,14 @@ use crate::toolchain::USE_TESTED;
 /// An error that rustc found in a slice.
 pub(crate) struct SliceError {
     code: String,
-    message: String,
+    pub message: String,
     pub span: Span,
     /// The name that it points at.
     pub text: String,
     /// The whole path that the name is part of.
     path: String,
-    /// What went with the item that was removed because of it.
-    pub removed: Vec<String>,
+    /// The names that went with the item, if a whole one was removed because of it.
+    pub removed: Option<Vec<String>>,
     /// The statics that refer to each other in a ring, if that is the error.
     ring: Vec<String>,
 }
@@ -41,13 +40,13 @@ impl SliceError {
             span: span.clone(),
             text: text.into(),
             path: import.or_else(|| path_around(slice, span.bytes.start)).unwrap_or(text).into(),
-            removed: Vec::new(),
+            removed: None,
             ring: statics_in_ring(diagnostic),
         }
     }
 
     pub(crate) fn is_unresolved(&self) -> bool {
-        matches!(&*self.code, "E0432" | "E0433" | "E0599" | crate::rustc::NAME_LINT)
+        matches!(&*self.code, "E0432" | "E0433" | "E0599")
             || self.message.starts_with("cannot find")
     }
 }
@@ -82,7 +81,8 @@ pub(crate) struct Wording<'a> {
 impl Wording<'_> {
     pub(crate) fn error_in_kernel(&self, error: &SliceError) -> Failure {
         let (what, notes, help) = self.describe(error);
-        self.failure(&what, self.place_of(&error.span), notes, &help)
+        let failure = self.failure(&what, self.place_of(&error.span), notes, &help);
+        Failure { lacks_item: true, ..failure }
     }
 
     pub(crate) fn unplaced(&self, error: &Diagnostic) -> Failure {
@@ -96,6 +96,8 @@ impl Wording<'_> {
 
     pub(crate) fn problem(&self, Problem { fault, chain }: Problem) -> Failure {
         let mut notes = self.calls(&chain);
+        let lacks_item =
+            matches!(&fault, Fault::Undefined(symbol) if symbol.starts_with(CUT_SYMBOL));
         let (what, help) = match fault {
             Fault::Undefined(symbol) => match symbol.strip_prefix(CUT_SYMBOL).and_then(|number| self.errors.get(number.parse::<usize>().ok()?)) {
                 Some(error) => {
@@ -144,7 +146,7 @@ impl Wording<'_> {
             }
         };
         let place = chain.iter().find_map(|call| self.place(&call.file, call.line, call.column));
-        self.failure(&what, place, notes, &help)
+        Failure { lacks_item, ..self.failure(&what, place, notes, &help) }
     }
 
     /// The calls that are made in the user's own code.
@@ -171,7 +173,7 @@ impl Wording<'_> {
             .errors
             .iter()
             .take_while(|cause| !std::ptr::eq(*cause, error))
-            .find(|cause| cause.removed.contains(&error.text))
+            .find(|cause| cause.removed.iter().flatten().any(|name| *name == error.text))
         {
             notes.extend(
                 self.place_of(&cause.span)
@@ -222,10 +224,10 @@ impl Wording<'_> {
         } else if error.is_unresolved() {
             (
                 format!("it uses `{name}`, which Warpfit could not find for the GPU"),
-                "if it is host-only, keep it out of the kernel; if a macro, derive or trait provides it, name that in `#[gpu_kernel(uses(..))]`".into(),
+                "only the host has it; keep it out of the kernel, and pass the result in".into(),
             )
         } else {
-            (message.clone(), "if a macro, derive or trait provides what is missing, name it in `#[gpu_kernel(uses(..))]`".into())
+            (message.clone(), "the same code compiles for the host, so look for a `cfg` or a crate's feature that differs for the GPU".into())
         };
         (what, notes, help)
     }
@@ -242,18 +244,13 @@ impl Wording<'_> {
     }
 
     fn place(&self, file: &str, line: usize, column: usize) -> Option<Place> {
-        match file {
-            MAIN_FILE => self.slice.main.origin(line, column),
-            LIBRARY_FILE => self.slice.library.as_ref()?.1.origin(line, column),
-            _ => None,
-        }
+        self.slice.origin(file, line, column)
     }
 }
 
 /// A symbol as the user would write it, without modules and type arguments.
-fn readable(symbol: &str) -> String {
-    let full =
-        format!("{:#}", rustc_demangle::demangle(symbol)).replace(&format!("{MAIN_CRATE}::"), "");
+pub(crate) fn readable(symbol: &str) -> String {
+    let full = format!("{:#}", rustc_demangle::demangle(symbol));
     let (owner, rest) = full
         .strip_prefix('<')
         .and_then(|inside| inside.rsplit_once(">::"))

@@ -1,12 +1,16 @@
 //! The compilation that the macro is running in, as its command line describes it.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// Set for the second look at the host's code, in which kernels are not compiled.
-const HOST_ONLY: &str = "__WARPFIT_HOST_ONLY";
+/// Set for every other look at the host's code, in which kernels are not compiled.
+const ROLE: &str = "__WARPFIT_ROLE";
+const SURVEY: &str = "survey";
+
+/// The `-C` options that bear on what code means.
+const MEANINGFUL: [&str; 4] = ["panic", "symbol-mangling-version", "target-cpu", "target-feature"];
 
 /// The options of rustc that take a value, which may be the next argument.
 const WITH_VALUE: [&str; 28] = [
@@ -40,7 +44,7 @@ const WITH_VALUE: [&str; 28] = [
     "-o",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Host {
     /// The compiler beside the running one, which may be clippy's.
     pub rustc: PathBuf,
@@ -52,8 +56,10 @@ pub(crate) struct Host {
     pub externs: BTreeMap<String, PathBuf>,
     /// What the code calls the `warpfit` crate.
     pub runtime: String,
+    /// Where its environment is not this process's.
+    pub variables: Vec<(String, String)>,
     options: Vec<(String, String)>,
-    built_in_cfg: OnceCell<HashSet<String>>,
+    built_in_cfg: OnceCell<BTreeSet<String>>,
 }
 
 /// The command line, with argument files read in.
@@ -68,13 +74,16 @@ fn arguments() -> Vec<String> {
         .collect()
 }
 
+/// Whether this compilation is a survey, for which a kernel expands to its code and its roots.
+pub fn is_survey() -> bool {
+    std::env::var_os(ROLE).is_some_and(|role| role == SURVEY)
+}
+
 impl Host {
     /// The compilation in progress, if it is one whose kernels may run.
     pub(crate) fn current() -> Option<Self> {
         let program = std::env::current_exe().ok()?;
-        if !Self::is_compiler()
-            || program.ends_with("rustdoc")
-            || std::env::var_os(HOST_ONLY).is_some()
+        if !Self::is_compiler() || program.ends_with("rustdoc") || std::env::var_os(ROLE).is_some()
         {
             return None;
         }
@@ -158,7 +167,7 @@ impl Host {
     }
 
     /// The last setting of a `-C` option. One with no value is `yes`.
-    fn codegen(&self, name: &str) -> Option<&str> {
+    pub(crate) fn codegen(&self, name: &str) -> Option<&str> {
         let settings =
             self.values("-C").map(|setting| setting.split_once('=').unwrap_or((setting, "yes")));
         settings.filter(|(key, _)| key.replace('_', "-") == name).last().map(|(_, value)| value)
@@ -172,10 +181,58 @@ impl Host {
         self.value("--edition").unwrap_or("2015")
     }
 
+    pub(crate) fn crate_name(&self) -> String {
+        let stem = || Some(self.root.as_ref()?.file_stem()?.to_str()?.replace('-', "_"));
+        self.value("--crate-name").map(str::to_owned).or_else(stem).unwrap_or("rust_out".into())
+    }
+
+    pub(crate) fn is_test(&self) -> bool {
+        self.value("--test").is_some()
+    }
+
+    pub(crate) fn is_executable(&self) -> bool {
+        self.is_test() || self.values("--crate-type").all(|kind| kind == "bin")
+    }
+
+    /// Not so under `cargo check`, whose libraries have no code to compare.
+    pub(crate) fn makes_code(&self) -> bool {
+        let mut kinds = self.values("--emit").flat_map(|kinds| kinds.split(',')).peekable();
+        kinds.peek().is_none()
+            || kinds.any(|kind| !(kind.starts_with("dep-info") || kind.starts_with("metadata")))
+    }
+
+    pub(crate) fn opt_level(&self) -> &str {
+        self.codegen("opt-level").unwrap_or(if self.value("-O").is_some() { "3" } else { "0" })
+    }
+
+    pub(crate) fn has_debug_info(&self) -> bool {
+        self.value("-g").is_some()
+            || self.codegen("debuginfo").is_some_and(|level| !matches!(level, "0" | "none"))
+    }
+
     pub(crate) fn debug_assertions(&self) -> bool {
-        let is_optimised = self.value("-O").is_some()
-            || self.codegen("opt-level").is_some_and(|level| level != "0");
-        self.switch("debug-assertions").unwrap_or(!is_optimised)
+        self.switch("debug-assertions").unwrap_or(self.opt_level() == "0")
+    }
+
+    /// How cargo built the library of the package whose program, test or example this is.
+    pub(crate) fn of_library(&self, name: &str, root: &Path, edition: &str) -> Self {
+        let mut library = self.clone();
+        library.options.retain(|(option, value)| match &**option {
+            "--test" | "--crate-type" => false,
+            "--cfg" => value != "test",
+            "-C" => !value.starts_with("metadata="),
+            _ => true,
+        });
+        let own = [("--crate-name", name), ("--crate-type", "lib"), ("--edition", edition)];
+        library.options.extend(own.map(|(option, value)| (option.into(), value.into())));
+        library.variables.push(("CARGO_CRATE_NAME".into(), name.into()));
+        library.externs.remove(name);
+        Self { root: Some(root.into()), ..library }
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        let own = self.variables.iter().rfind(|(own, _)| own == name);
+        own.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok())
     }
 
     pub(crate) fn overflow_checks(&self) -> bool {
@@ -197,17 +254,20 @@ impl Host {
         }
     }
 
-    fn built_in_cfg(&self) -> &HashSet<String> {
+    /// The platform's `cfg`s that a kernel sees too, as `--cfg` takes them.
+    pub(crate) fn platform_cfg(&self) -> Vec<&str> {
+        let names = ["unix", "windows", "panic", "target_env", "target_family", "target_vendor"];
+        let all = self.built_in_cfg().iter().map(String::as_str);
+        all.filter(|cfg| names.contains(&cfg.split('=').next().unwrap_or(cfg))).collect()
+    }
+
+    fn built_in_cfg(&self) -> &BTreeSet<String> {
         self.built_in_cfg.get_or_init(|| {
             let mut rustc = Command::new(&self.rustc);
             rustc
                 .args(["--print", "cfg"])
                 .args(self.value("--target").map(|target| format!("--target={target}")));
-            rustc.args(
-                ["panic", "target-cpu", "target-feature"]
-                    .iter()
-                    .filter_map(|name| Some(format!("-C{name}={}", self.codegen(name)?))),
-            );
+            rustc.args(self.meaningful_options());
             let printed = rustc.output().map(|output| output.stdout).unwrap_or_default();
             String::from_utf8_lossy(&printed).lines().map(str::to_owned).collect()
         })
@@ -222,24 +282,60 @@ impl Host {
         remapped.as_deref().unwrap_or(path).to_string_lossy().into_owned()
     }
 
+    fn meaningful_options(&self) -> impl Iterator<Item = String> {
+        MEANINGFUL.iter().filter_map(|name| Some(format!("-C{name}={}", self.codegen(name)?)))
+    }
+
+    /// What code means to this compilation, with no word of its `cfg`s, its crates or its output.
+    pub(crate) fn settings(&self) -> Vec<String> {
+        let same = ["--sysroot", "--target", "-L", "-Z"];
+        let options = self.options.iter().filter(|(name, _)| same.contains(&&**name));
+        let own = [
+            format!("--crate-name={}", self.crate_name()),
+            format!("--edition={}", self.edition()),
+            format!("-Cdebug-assertions={}", self.debug_assertions()),
+            format!("-Coverflow-checks={}", self.overflow_checks()),
+        ];
+        let options = options.flat_map(|(name, value)| [name.clone(), value.clone()]);
+        options.chain(own).chain(self.meaningful_options()).collect()
+    }
+
+    /// rustc with those settings. It compiles no kernels.
+    pub(crate) fn command(&self) -> Command {
+        let mut rustc = crate::rustc::bare_command(&self.rustc);
+        rustc.args(self.settings()).args(["--cap-lints=allow", "--error-format=json"]);
+        rustc.envs(self.variables.iter().cloned()).env(ROLE, "check").stdin(Stdio::null());
+        rustc
+    }
+
+    /// The same, for the whole crate as it stands.
+    fn whole_crate(&self) -> Option<Command> {
+        let mut rustc = self.command();
+        for name in ["--cfg", "--remap-path-prefix"] {
+            rustc.args(self.values(name).flat_map(|value| [name, value]));
+        }
+        for (name, library) in &self.externs {
+            rustc.arg(format!("--extern={name}={}", library.display()));
+        }
+        let in_sysroot = self.values("--extern").filter(|value| !value.contains('='));
+        rustc.args(in_sysroot.flat_map(|name| ["--extern", name]));
+        rustc.args(self.is_test().then_some("--test")).arg(self.root.as_ref()?);
+        Some(rustc)
+    }
+
+    /// The same, with each kernel expanded for a survey.
+    pub(crate) fn survey(&self) -> Option<Command> {
+        let mut rustc = self.whole_crate()?;
+        let metadata = self.values("-C").filter(|setting| setting.starts_with("metadata="));
+        rustc.args(metadata.map(|setting| format!("-C{setting}"))).env(ROLE, SURVEY);
+        Some(rustc)
+    }
+
     /// Whether rustc is going to reject the crate anyway. It checks the crate once more to see.
     pub(crate) fn has_errors(&self, scratch: &Path) -> bool {
-        let Some(root) = &self.root else { return false };
-        let mut rustc = Command::new(&self.rustc);
-        for (name, value) in &self.options {
-            match &**name {
-                "--cfg" | "--crate-name" | "--crate-type" | "--edition" | "--extern"
-                | "--sysroot" | "--target" | "-L" | "-Z" => rustc.args([name, value]),
-                "--test" => rustc.arg(name),
-                _ => continue,
-            };
-        }
-        rustc.arg(format!("-Cdebug-assertions={}", self.debug_assertions()));
-        rustc
-            .arg(root)
-            .args(["--emit=metadata", "--cap-lints=allow", "--error-format=json", "--out-dir"])
-            .arg(scratch);
-        let output = rustc.env(HOST_ONLY, "1").stdin(Stdio::null()).output();
+        let Some(mut rustc) = self.whole_crate() else { return false };
+        rustc.args(self.values("--crate-type").map(|kind| format!("--crate-type={kind}")));
+        let output = rustc.args(["--emit=metadata", "--out-dir"]).arg(scratch).output();
         output.is_ok_and(|output| {
             crate::rustc::errors(&output.stderr).iter().any(|error| !error.spans.is_empty())
         })

@@ -9,8 +9,10 @@ use std::rc::Rc;
 pub struct Request {
     /// The function's name.
     pub name: String,
-    /// The function, then a block for each instance. Block `n` defines `FACTS_SYMBOL` and
-    /// `ALIASING_SYMBOL`, followed by `n`, and has its entries or `ENTRIES_MARK` in it.
+    /// From [`kernel_id`](crate::kernel_id).
+    pub id: String,
+    /// The function, then a block for each instance. Block `n` defines `FACTS_SYMBOL`,
+    /// `ALIASING_SYMBOL` and `ROOT_SYMBOL`, followed by `n`, and has its entries or `ENTRIES_MARK` in it.
     pub text: MappedText,
     /// What takes the place of each mark: `ENTRY_SYMBOL` and perhaps `WIDE_SYMBOL`, followed by
     /// `n`. They name nothing of the user's that `text` does not, so the slicer need not read them.
@@ -26,7 +28,7 @@ pub struct Request {
 }
 
 /// Where a token was written.
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub struct Written {
     /// The file, if it is on this machine.
     pub file: Option<PathBuf>,
@@ -68,6 +70,17 @@ pub struct Compiled {
     pub files: Vec<PathBuf>,
     /// Environment variables that it depends on.
     pub variables: Vec<String>,
+    /// Why the GPU's code may differ from the host's, where the user has not asked for that.
+    pub warnings: Vec<Warning>,
+}
+
+/// Something that the user should know of a kernel that did compile.
+#[derive(Clone, PartialEq)]
+pub struct Warning {
+    /// What differs, and the way out.
+    pub message: String,
+    /// The place that it is about.
+    pub place: Option<Place>,
 }
 
 /// One instance of a kernel.
@@ -93,7 +106,7 @@ pub(crate) struct Emitted {
 /// Consecutive lines of a slice that came from consecutive lines of a file.
 pub struct LineRun {
     /// The name that the slice was compiled under.
-    pub slice: &'static str,
+    pub slice: String,
     /// The first line there.
     pub slice_line: usize,
     /// The user's file.
@@ -111,11 +124,13 @@ pub struct Failure {
     pub place: Option<Place>,
     /// Whether to show it. Otherwise the build fails anyway, with a better message or this one.
     pub is_news: bool,
+    /// Whether a name was not found, so that a larger slice may do.
+    pub(crate) lacks_item: bool,
 }
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None, is_news: true }
+        Self { message: message.into(), place: None, is_news: true, lacks_item: false }
     }
 
     pub(crate) fn io(action: &str, path: &std::path::Path, error: std::io::Error) -> Self {

@@ -1,7 +1,7 @@
 //! Compiles a Rust function to PTX, from inside a procedural macro. Use it through `warpfit`.
 //!
-//! The stages are `slice`, then `rustc`, then `backend`. `session` runs them and keeps the results
-//! in the `cache`. Nothing here knows of the CUDA driver. Any release may change this interface.
+//! The stages are `slice`, then `rustc`, then `backend`, and beside them the `proof` that the slice is
+//! what the host runs. `search` runs them and keeps the results in the `cache`. Nothing here knows of the CUDA driver. Any release may change this interface.
 
 // The layers, lowest first. A module imports only from the groups above its own.
 mod json;
@@ -19,7 +19,9 @@ mod dump;
 mod line_info;
 mod rustc;
 
+mod growth;
 mod host;
+mod ir;
 mod record;
 mod toolchain;
 
@@ -28,6 +30,7 @@ mod manifest;
 mod outcome;
 mod slice;
 
+mod survey;
 mod sysroot;
 
 mod setup;
@@ -36,19 +39,31 @@ mod dependencies;
 
 mod explain;
 
+mod units;
+
 mod build;
+mod twin;
+
+mod proof;
+
+mod disagreement;
+
+mod search;
 
 mod session;
 
 pub use backend::serve;
 pub use cache::{CacheUsage, cache_usage, check_cache, clean_cache};
+pub use host::is_survey;
 pub use image::{DeclaredEntry, Feature, IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, Summary};
 pub use interface::{
-    Compiled, CompiledInstance, Failure, Floats, LineRun, Options, Request, Written,
+    Compiled, CompiledInstance, Failure, Floats, LineRun, Options, Request, Warning, Written,
 };
 pub use manifest::{crate_of_macro, runtime_crate_name};
-pub use names::{ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, WIDE_SYMBOL};
-pub use session::compile;
+pub use names::{
+    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, ROOT_SYMBOL, WIDE_SYMBOL,
+};
+pub use session::{compile, kernel_id};
 pub use sysroot::device_arguments;
 pub use text::{MappedText, Place};
 pub use toolchain::Toolchain;

@@ -56,7 +56,7 @@ pub(crate) fn is_locked(lock_file: &Path, name: &str) -> bool {
 }
 
 /// Empty if the file is missing or wrong. Cargo reports that, if it matters.
-fn read(file: &Path) -> Table {
+pub(crate) fn read(file: &Path) -> Table {
     std::fs::read_to_string(file).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
 

@@ -12,10 +12,14 @@ pub const FACTS_SYMBOL: &str = "__warpfit_facts_";
 /// The start of the name of an instance's static array with an `Aliasing` for each parameter of its entries.
 pub const ALIASING_SYMBOL: &str = "__warpfit_aliasing_";
 
-/// The file names that a slice's two crates are compiled under.
-pub(crate) const MAIN_FILE: &str = "warpfit:kernel";
-pub(crate) const LIBRARY_FILE: &str = "warpfit:library";
-pub(crate) const MAIN_CRATE: &str = "warpfit_slice";
+/// The start of the name of the static that leads to an instance's code on the host.
+pub const ROOT_SYMBOL: &str = "__warpfit_root_";
+
+/// The `cfg` that holds in the GPU's build alone.
+pub(crate) const ON_GPU: &str = "target_arch = \"nvptx64\"";
+
+/// The start of the file name that each crate of a slice is compiled under.
+pub(crate) const SLICE_FILE: &str = "warpfit:";
 
 /// Starts a comment in a module that lists the targets of all its kernel's modules.
 pub(crate) const TARGETS_MARK: &str = "// warpfit-targets";

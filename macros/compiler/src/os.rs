@@ -37,6 +37,8 @@ mod linux {
         fs::read_link(format!("/proc/{}/cwd", std::os::unix::process::parent_id())).ok()
     }
 
+    pub(crate) use std::os::unix::fs::symlink;
+
     /// How many names a file has.
     pub(crate) fn links(file: &fs::Metadata) -> u64 {
         std::os::unix::fs::MetadataExt::nlink(file).max(1)
@@ -55,6 +57,10 @@ mod unsupported {
 
     pub(crate) fn parents_folder() -> Option<std::path::PathBuf> {
         None
+    }
+
+    pub(crate) fn symlink<A, B>(_: A, _: B) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
     }
 
     pub(crate) fn links(_file: &std::fs::Metadata) -> u64 {

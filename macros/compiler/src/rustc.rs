@@ -5,13 +5,11 @@ use crate::json::{self, OrEmpty};
 use crate::unstable;
 use serde_json::Value;
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
-
-/// The lint that finds a variable with a constant's name.
-pub(crate) const NAME_LINT: &str = "non_snake_case";
 
 /// The flags for every crate that is built for the GPU.
 ///
@@ -41,6 +39,13 @@ pub(crate) fn command(
     root: &Path,
     out: &Path,
 ) -> Command {
+    let mut command = for_device(rustc, sysroot, name, edition);
+    command.arg(root).arg("--out-dir").arg(out);
+    command
+}
+
+/// The same, with no word yet of its files.
+pub(crate) fn for_device(rustc: &Path, sysroot: &Path, name: &str, edition: &str) -> Command {
     let mut command = bare_command(rustc);
     command.args([
         "--target",
@@ -50,12 +55,7 @@ pub(crate) fn command(
         "--cap-lints=allow",
         "--error-format=json",
     ]);
-    command
-        .args(device_flags(sysroot))
-        .args(["--crate-name", name, "--edition", edition])
-        .arg(root)
-        .arg("--out-dir")
-        .arg(out);
+    command.args(device_flags(sysroot)).args(["--crate-name", name, "--edition", edition]);
     command.env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());
     command
 }
@@ -75,23 +75,45 @@ pub(crate) fn bare_command(rustc: &Path) -> Command {
     command
 }
 
-/// Runs a [`command`]. If it succeeded, the list has only what a forced [`NAME_LINT`] found.
+/// Runs rustc, and gives its errors.
 pub(crate) fn run(command: &mut Command) -> Result<Vec<Diagnostic>, Failure> {
-    let output = command
-        .output()
-        .map_err(|error| Failure::io("run", command.get_program().as_ref(), error))?;
-    match errors(&output.stderr) {
-        _ if output.status.success() => Ok(misnamed_variables(&output.stderr)),
-        errors if output.status.code() == Some(1) && !errors.is_empty() => Ok(errors),
-        _ => {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let start: Vec<_> = said.lines().filter(|line| !line.is_empty()).take(6).collect();
-            Err(Failure::new(format!(
-                "rustc stopped while compiling for the GPU ({})\n{}",
-                output.status,
-                start.join("\n")
-            )))
+    Running::start(command)?.finish()
+}
+
+/// A rustc that works while this process does something else. Dropping it stops it.
+pub(crate) struct Running(Child);
+
+impl Running {
+    pub(crate) fn start(command: &mut Command) -> Result<Self, Failure> {
+        let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+        child.map(Self).map_err(|error| Failure::io("run", command.get_program().as_ref(), error))
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Vec<Diagnostic>, Failure> {
+        let mut printed = Vec::new();
+        let read = self.0.stderr.take().map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut printed));
+        let status = read.and_then(|_| self.0.wait());
+        match (
+            status.map_err(|error| Failure::io("run", "rustc".as_ref(), error))?,
+            errors(&printed),
+        ) {
+            (status, _) if status.success() => Ok(Vec::new()),
+            (status, errors) if status.code() == Some(1) && !errors.is_empty() => Ok(errors),
+            (status, _) => {
+                let said = String::from_utf8_lossy(&printed);
+                let start: Vec<_> = said.lines().filter(|line| !line.is_empty()).take(6).collect();
+                Err(Failure::new(format!(
+                    "rustc stopped while compiling for the GPU ({status})\n{}",
+                    start.join("\n")
+                )))
+            }
         }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
 
@@ -117,12 +139,6 @@ pub(crate) struct Span {
 pub(crate) fn errors(printed: &[u8]) -> Vec<Diagnostic> {
     let messages = json::lines(printed);
     messages.iter().filter_map(Diagnostic::of).collect()
-}
-
-fn misnamed_variables(printed: &[u8]) -> Vec<Diagnostic> {
-    let messages = json::lines(printed);
-    let all = messages.iter().map(Diagnostic::read);
-    all.filter(|found| found.code == NAME_LINT && found.message.starts_with("variable")).collect()
 }
 
 impl Diagnostic {

@@ -1,21 +1,18 @@
 //! Runs the stages for each kernel of a compilation, and keeps what they share.
 
 use crate::backend::{BackEnd, LLVM_VARIABLE};
-use crate::build::Build;
-use crate::cache::{self, Cache, Section, digest, listing};
-use crate::dependencies::{Built, Package};
+use crate::cache::{self, Cache, digest, listing};
 use crate::host::Host;
 use crate::image::Image;
-use crate::interface::{Compiled, CompiledInstance, Emitted, Failure, LineRun, Options, Request};
-use crate::names::{LIBRARY_FILE, MAIN_FILE};
-use crate::outcome::Outcome;
+use crate::interface::{Compiled, CompiledInstance, Emitted, Failure, LineRun, Options};
+use crate::interface::{Request, Warning, Written};
+use crate::search::{Found, Search};
 use crate::setup::Setup;
-use crate::slice::{Slice, Slicer};
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
-use crate::{dump, line_info, os};
+use crate::{disagreement, dump, line_info, os};
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -25,6 +22,17 @@ const MOST_REPAIRS: usize = 3;
 thread_local! {
     /// Empty before the first kernel. Then the session, or why it could not be started.
     static SESSION: RefCell<Option<Result<Session, String>>> = const { RefCell::new(None) };
+    /// How many kernels have had each name and place.
+    static SEEN: RefCell<HashMap<String, usize>> = RefCell::default();
+}
+
+/// What tells a kernel from all others of its crate, in this compilation and in a survey alike.
+/// Call it once for each expansion.
+pub fn kernel_id(name: &str, attribute: &Written, tokens: &[Written]) -> String {
+    let key = digest(&(name, attribute, tokens));
+    let count =
+        SEEN.with_borrow_mut(|seen| *seen.entry(key.clone()).and_modify(|n| *n += 1).or_default());
+    format!("{key}_{count}")
 }
 
 /// Compiles a kernel of the crate that rustc is working on.
@@ -66,14 +74,11 @@ fn compile_in(
 }
 
 struct Session {
-    setup: Setup,
-    slicer: Slicer,
-    package: Option<Package>,
-    dependencies: HashMap<BTreeSet<String>, Rc<Built>>,
-    /// Files and variables that an earlier kernel has told cargo of.
+    search: Search,
+    /// Files and variables that an earlier kernel has told cargo of, and what one has warned of.
     tracked: HashSet<PathBuf>,
     tracked_variables: HashSet<String>,
-    host_has_errors: Option<bool>,
+    warned: HashSet<String>,
 }
 
 impl Session {
@@ -89,135 +94,28 @@ impl Session {
         let sysroot = Sysroot::get(&cache, &toolchain)?;
         let (host, macros) = (Rc::new(host), os::own_library().unwrap_or_default());
         let back_end = BackEnd::new(&toolchain, &sysroot.server(), &macros);
-        Ok(Self {
-            slicer: Slicer::new(host.clone(), first),
-            setup: Setup {
-                library: sysroot.library(&cache, &toolchain, &back_end)?,
-                macros,
-                back_end,
-                host,
-                toolchain,
-                cache,
-                sysroot,
-            },
-            package: None,
-            dependencies: HashMap::new(),
-            tracked: HashSet::new(),
-            tracked_variables: HashSet::new(),
-            host_has_errors: None,
-        })
+        let library = sysroot.library(&cache, &toolchain, &back_end)?;
+        let setup = Setup { library, macros, back_end, host, toolchain, cache, sysroot };
+        let (tracked, tracked_variables, warned) = Default::default();
+        Ok(Self { search: Search::new(setup, first), tracked, tracked_variables, warned })
     }
 
     fn compile(&mut self, kernel: &Request) -> Result<Compiled, Failure> {
-        self.compile_for_gpu(kernel).map_err(|failure| {
-            // A type error or a typo stops the GPU's build too, and rustc says it better.
-            let check = || {
-                self.setup
-                    .cache
-                    .scratch()
-                    .is_ok_and(|scratch| self.setup.host.has_errors(&scratch.0))
-            };
-            Failure { is_news: !*self.host_has_errors.get_or_insert_with(check), ..failure }
-        })
-    }
-
-    fn compile_for_gpu(&mut self, kernel: &Request) -> Result<Compiled, Failure> {
-        let mut extra_crates = Vec::new();
-        loop {
-            let slice = self.slicer.slice(kernel, &extra_crates)?;
-            let Some(built) = self.dependencies(&slice)? else { continue };
-            dump::write(&kernel.name, "rs", &slice.main.text)?;
-            let entry = self.setup.cache.path(Section::Kernels, &self.key(kernel, &slice, &built));
-            let is_usable = |outcome: &Outcome| {
-                // Only a build leaves its IR.
-                dump::folder().is_none()
-                    && outcome.more_crates.iter().all(|name| slice.spare_crates.contains(name))
-            };
-            let outcome = match self
-                .setup
-                .cache
-                .load(&entry)
-                .and_then(|record| Outcome::read(&record))
-                .filter(is_usable)
-            {
-                Some(outcome) => outcome,
-                None => {
-                    let outcome = Build::new(&self.setup, kernel, &slice, &built)?.run()?;
-                    self.setup.cache.store(&entry, &outcome.record())?;
-                    outcome
-                }
-            };
-            if outcome.more_crates.is_empty() {
-                let compiled = self.finish(kernel, &slice, &built, outcome);
-                dump_modules(&kernel.options, &compiled)?;
-                return Ok(compiled);
+        match self.search.find(kernel) {
+            Ok(found) => {
+                let compiled = self.finish(kernel, found);
+                dump_modules(&kernel.options, &compiled).map(|()| compiled)
             }
-            extra_crates.extend(outcome.more_crates);
+            // A type error or a typo stops the GPU's build too, and rustc says it better.
+            Err(failure) => Err(Failure { is_news: !self.search.host_has_errors(), ..failure }),
         }
     }
 
-    /// The slice's dependencies, or `None` if one is the package's library, so that it must be
-    /// sliced again with that open.
-    fn dependencies(&mut self, slice: &Slice) -> Result<Option<Rc<Built>>, Failure> {
-        if slice.crates.is_empty() && slice.spare_crates.is_empty() {
-            return Ok(Some(Rc::default()));
-        }
-        let package = match &mut self.package {
-            Some(package) => package,
-            none => none.insert(Package::current(&self.setup.toolchain)?),
-        };
-        if let Some((name, root)) = package.library()
-            && (slice.crates.contains(&name) || slice.spare_crates.contains(&name))
-            && self.slicer.add_library(&name, &root)
-        {
-            return Ok(None);
-        }
-        if !slice.crates.is_empty() && !self.dependencies.contains_key(&slice.crates) {
-            self.dependencies
-                .insert(slice.crates.clone(), Rc::new(package.build(&self.setup, &slice.crates)?));
-        }
-        Ok(Some(self.dependencies.get(&slice.crates).cloned().unwrap_or_default()))
-    }
-
-    /// Stands for everything that goes into a build, but for the files that the slice includes.
-    fn key(&self, kernel: &Request, slice: &Slice, built: &Built) -> String {
-        let code = (
-            &slice.main.text,
-            slice.library.as_ref().map(|(name, library)| (name, &library.text)),
-            &kernel.options,
-        );
-        let libraries: Vec<_> = built
-            .bitcode
-            .iter()
-            .chain(built.externs.values())
-            .chain([&self.setup.macros])
-            .map(|file| cache::stamp(file))
-            .collect();
-        digest(&(
-            code,
-            libraries,
-            &self.setup.library,
-            &self.setup.host.runtime,
-            self.setup.host.edition(),
-            self.setup.flags(slice),
-        ))
-    }
-
-    fn finish(
-        &mut self,
-        kernel: &Request,
-        slice: &Slice,
-        built: &Built,
-        mut outcome: Outcome,
-    ) -> Compiled {
-        let texts: Vec<_> = [(MAIN_FILE, &slice.main)]
-            .into_iter()
-            .chain(slice.library.as_ref().map(|library| (LIBRARY_FILE, &library.1)))
-            .collect();
-        outcome
-            .variables
-            .extend([dump::VARIABLE, line_info::VARIABLE, LLVM_VARIABLE].map(String::from));
-        outcome.variables.retain(|name| self.tracked_variables.insert(name.clone()));
+    fn finish(&mut self, kernel: &Request, Found { slice, built, mut outcome }: Found) -> Compiled {
+        let texts = Vec::from_iter(slice.units.iter().map(|unit| (&*unit.file, &unit.text)));
+        let mut variables = outcome.inputs.variables;
+        variables.extend([dump::VARIABLE, line_info::VARIABLE, LLVM_VARIABLE].map(String::from));
+        variables.retain(|name| self.tracked_variables.insert(name.clone()));
         if let Some(start) = kernel.text.start().filter(|_| line_info::is_wanted()) {
             for ptx in outcome.instances.iter_mut().flat_map(|instance| &mut instance.ptx) {
                 *ptx = line_info::relocate(ptx, &texts, &start);
@@ -225,16 +123,22 @@ impl Session {
         }
         let lines = texts.into_iter().flat_map(|(slice, text)| {
             text.runs().into_iter().map(move |(slice_line, file, line)| LineRun {
-                slice,
+                slice: slice.into(),
                 slice_line,
                 file,
                 line,
             })
         });
-        let files = outcome.files.iter().chain(&built.files).chain(self.slicer.device_files());
+        let files =
+            outcome.inputs.files.iter().chain(&built.files).chain(self.search.device_files());
         let files = files
             .filter_map(|file| std::path::absolute(file).ok())
             .filter(|file| self.tracked.insert(file.clone()));
+        let unasked = slice.unasked.iter().filter(|place| self.warned.insert(place.to_string()));
+        let mut warnings =
+            Vec::from_iter(unasked.map(|place| disagreement::unasked(&kernel.name, place)));
+        let of_crates = built.warnings.iter().filter(|text| self.warned.insert((*text).clone()));
+        warnings.extend(of_crates.map(|text| Warning { message: text.clone(), place: None }));
         let describe = |Emitted { ptx, facts, is_heavy }| {
             // A loop gains too little from an early start to give up its read-only loads.
             let image =
@@ -245,7 +149,8 @@ impl Session {
             lines: lines.collect(),
             files: files.collect(),
             instances: outcome.instances.into_iter().map(describe).collect(),
-            variables: outcome.variables,
+            variables,
+            warnings,
         }
     }
 }

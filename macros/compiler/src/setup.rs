@@ -24,18 +24,17 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
-    /// The options that carry the crate's own settings over to a slice.
-    pub(crate) fn flags(&self, slice: &Slice) -> Vec<String> {
+    /// The options that carry a crate's own settings over to the GPU's build of its slice.
+    pub(crate) fn flags(slice: &Slice, host: &Host) -> Vec<String> {
         let mut flags = vec![
-            format!("-Cdebug-assertions={}", self.host.debug_assertions()),
-            format!("-Coverflow-checks={}", self.host.overflow_checks()),
+            format!("-Cdebug-assertions={}", host.debug_assertions()),
+            format!("-Coverflow-checks={}", host.overflow_checks()),
         ];
         flags.extend(line_info::is_wanted().then(|| line_info::FLAG.into()));
         // The slicer settles every `cfg` but those that a macro puts together.
-        let texts =
-            [&slice.main].into_iter().chain(slice.library.as_ref().map(|library| &library.1));
-        if texts.into_iter().any(|text| text.text.contains("macro_rules")) {
-            flags.extend(self.host.cfg_options().map(|cfg| format!("--cfg={cfg}")));
+        if slice.has_macros {
+            let all = host.cfg_options().chain(host.platform_cfg());
+            flags.extend(all.map(|cfg| format!("--cfg={cfg}")));
         }
         flags
     }

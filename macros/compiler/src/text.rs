@@ -3,6 +3,7 @@
 //! Only the text is compiled and cached, so moving a kernel up or down its file costs nothing.
 
 use std::fmt;
+use std::path::Path;
 use std::rc::Rc;
 
 /// A place in a source file. Lines and columns count from 1, and columns count characters.
@@ -20,6 +21,12 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
+}
+
+/// Whether debug information, which may shorten a path, means the file that rustc shows so.
+pub(crate) fn is_same_file(path: &Path, shown: &str) -> bool {
+    path.file_name() == Path::new(shown).file_name()
+        && std::path::absolute(path).ok() == std::path::absolute(shown).ok()
 }
 
 /// Text in which each token keeps its column, and each line knows its origin.
@@ -79,6 +86,11 @@ impl MappedText {
     pub(crate) fn origin(&self, line: usize, column: usize) -> Option<Place> {
         let (file, line) = self.lines.get(line.checked_sub(1)?)?.clone()?;
         Some(Place { file, line, column })
+    }
+
+    /// The file and line of each line that came from one.
+    pub(crate) fn origins(&self) -> impl Iterator<Item = &(Rc<str>, usize)> {
+        self.lines.iter().flatten()
     }
 
     /// The first line that came from a file.

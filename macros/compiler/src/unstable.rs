@@ -38,6 +38,14 @@ pub(crate) const KEEP_BODIES_HERE: &str = "-Zcross-crate-inline-threshold=never"
 /// What `core` and `alloc` are always built with.
 pub(crate) const AS_STANDARD_LIBRARY: &str = "-Zforce-unstable-if-unmarked";
 
+/// Gives a module of the host's IR its own copy of each generic function, and numbers for names.
+pub(crate) const COMPARABLE_IR: [&str; 2] = ["-Zshare-generics=no", "-Zfewer-names"];
+/// Leaves out of a program, and out of a library, the code that no exported symbol leads to.
+pub(crate) const NO_MAIN: &str = "-Zcrate-attr=no_main";
+pub(crate) const ONLY_USED_BODIES: &str = "-Zcross-crate-inline-threshold=always";
+/// Followed by whether a library was built with debug information, on which its MIR depends.
+pub(crate) const INLINE_AS_WITH_DEBUG_INFO: &str = "-Zinline-mir-preserve-debug=";
+
 /// The arguments that give a crate these features, and refuse it any other.
 pub(crate) fn only(features: &[&str]) -> [String; 2] {
     let features = features.join(",");

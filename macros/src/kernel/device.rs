@@ -11,7 +11,8 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
 use warpfit_compiler::{
-    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, WIDE_SYMBOL,
+    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, ROOT_SYMBOL,
+    WIDE_SYMBOL,
 };
 
 /// What the compiler is given.
@@ -39,8 +40,15 @@ pub(super) fn request(kernel: &Definition) -> warpfit_compiler::Request {
             both = format_ident!("{ENTRIES_MARK}").into_token_stream();
         }
         let (facts, aliasing) = (facts(kernel, number), aliasing(&parameters, number));
-        let block =
-            instance.scope(&function.sig, quote!(#constants #no_block #facts #aliasing #both));
+        let root = root(kernel, &number.to_string());
+        let block = instance.scope(
+            &function.sig,
+            quote! {
+                #constants
+                #[cfg(not(target_arch = "nvptx64"))] #root
+                #[cfg(target_arch = "nvptx64")] const _: () = { #no_block #facts #aliasing #both };
+            },
+        );
         let choices = instance.choices(&function.sig);
         source.push_generated(&text::printed(quote!(const _: () = { #(#choices)* #block };)));
     }
@@ -53,10 +61,11 @@ pub(super) fn request(kernel: &Definition) -> warpfit_compiler::Request {
     };
     warpfit_compiler::Request {
         name: function.sig.ident.unraw().to_string(),
+        id: kernel.id.clone(),
         text: source,
         entries,
         attribute: text::written(Span::call_site()),
-        tokens: text::origins(&function),
+        tokens: kernel.origins.clone(),
         uses: kernel.options.uses.iter().map(segments).collect(),
         options: Options {
             entry_names: kernel
@@ -67,6 +76,18 @@ pub(super) fn request(kernel: &Definition) -> warpfit_compiler::Request {
             floats: kernel.options.floats,
             targets: kernel.options.targets.clone(),
         },
+    }
+}
+
+/// The static that leads to all of an instance's code and constants, for the host's rustc to follow.
+pub(super) fn root(kernel: &Definition, tag: &str) -> TokenStream {
+    let (symbol, function) = (format!("{ROOT_SYMBOL}{tag}"), entry::function(kernel));
+    let block = kernel.options.block.iter().map(|_| format_ident!("__BLOCK"));
+    let tiled = kernel.parameters.iter().filter(|parameter| parameter.meaning.tile.is_some());
+    let constants = block.chain(tiled.map(|parameter| tile_constant(parameter.position)));
+    quote! {
+        #[unsafe(export_name = #symbol)]
+        static mut __ROOT: (*const (), &[[usize; 3]]) = (#function as *const (), &[#(#constants),*]);
     }
 }
 

@@ -65,9 +65,15 @@ pub(super) fn call(
 ) -> TokenStream {
     let arguments = (kernel.parameters.iter())
         .map(|parameter| instead(parameter).unwrap_or_else(|| parameter.meaning.bound.clone()));
+    let function = function(kernel);
+    quote!(#function(#(#arguments),*))
+}
+
+/// The user's function, with the generic arguments that are in scope.
+pub(super) fn function(kernel: &Definition) -> TokenStream {
     let (name, generics) = (
         &kernel.function.sig.ident,
         instances::parameters(&kernel.function.sig.generics).map(|(name, _)| name),
     );
-    quote!(#name::<#(#generics),*>(#(#arguments),*))
+    quote!(#name::<#(#generics),*>)
 }

@@ -2,28 +2,75 @@
 
 use super::instances::{self, InstanceTrait};
 use super::parameter::{Length, Parameter, Passed};
-use super::{Definition, description, text};
+use super::{Definition, description, device, entry, text};
 use crate::private;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, ItemFn, Safety};
-use warpfit_compiler::Compiled;
+use warpfit_compiler::{Compiled, Warning};
 
 /// With nothing `compiled`, the kernel runs only on the CPU device.
 pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenStream {
-    let ItemFn { attrs, vis, sig, block, .. } = &kernel.function;
-    let (runtime, private, target) =
-        (crate::runtime(), private(), Ident::new("gpu", Span::mixed_site()));
-    let (name, safety, count) = (&sig.ident, &sig.safety, kernel.instances.len());
+    let ItemFn { sig, block, .. } = &kernel.function;
+    let (private, target, count) = (private(), target(), kernel.instances.len());
+    let bound = InstanceTrait::of(kernel).as_ref().map(InstanceTrait::for_wrapper);
+    let number =
+        bound.map_or(quote!(0), |(subject, applied)| quote!(<#subject as #applied>::NUMBER));
+    let descriptions = kernel.instances.iter().enumerate().map(|(number, instance)| {
+        let pattern = if number + 1 == count { quote!(_) } else { quote!(#number) };
+        let found = description::of(kernel, instance, compiled.map(|all| &all.instances[number]));
+        quote!(#pattern => #found)
+    });
+    let (lines, inputs) = (lines(compiled), compiled.map(inputs));
+    let warnings = compiled.iter().flat_map(|all| &all.warnings).map(|each| warning(kernel, each));
+    let (settings, arguments) = (settings(kernel), kernel.parameters.iter().filter_map(argument));
+    let launch = match sig.safety {
+        Safety::Unsafe(_) => quote!(launch_unsafe),
+        _ => quote!(launch),
+    };
+    let body = quote! {
+        // In a block of its own, or the function would hide a parameter of the same name.
+        let __kernel = {
+            #[inline]
+            #sig #block
+
+            #inputs
+            #(#warnings)*
+            static __LINES: &[#private::LineRun] = &[#(#lines),*];
+            match #number { #(#descriptions)* }
+        };
+        #settings
+        let __arguments = [#(#arguments),*];
+        // SAFETY: the description and the arguments come from one list of parameters.
+        unsafe { #private::#launch(#target, __kernel, __domain, &__arguments) }
+    };
+    wrapper(kernel, body)
+}
+
+/// A wrapper that launches nothing, and has a root for each instance.
+pub(super) fn for_survey(kernel: &Definition) -> TokenStream {
+    let (ItemFn { sig, block, .. }, constants) = (&kernel.function, entry::constants(kernel));
+    let roots = kernel.instances.iter().map(|instance| {
+        let root = device::root(kernel, &format!("{}_{}", kernel.id, instance.number));
+        instance.scope(sig, quote!(#constants #root))
+    });
+    wrapper(kernel, quote!({ #[inline] #sig #block #(#roots)* } loop {}))
+}
+
+fn target() -> Ident {
+    Ident::new("gpu", Span::mixed_site())
+}
+
+fn wrapper(kernel: &Definition, body: TokenStream) -> TokenStream {
+    let ItemFn { attrs, vis, sig, .. } = &kernel.function;
+    let (runtime, private, target) = (crate::runtime(), private(), target());
+    let (name, safety) = (&sig.ident, &sig.safety);
     let attributes = attrs.iter().filter(|attribute| !attribute.path().is_ident("inline"));
 
     let instance_trait = InstanceTrait::of(kernel);
     let definition = instance_trait.as_ref().map(InstanceTrait::definition);
     let bound = instance_trait.as_ref().map(InstanceTrait::for_wrapper);
-    let number = bound
-        .as_ref()
-        .map_or(quote!(0), |(subject, applied)| quote!(<#subject as #applied>::NUMBER));
     let bounds = sig
         .generics
         .where_clause
@@ -34,19 +81,10 @@ pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenS
     let generics = instances::parameters(&sig.generics).map(|(_, parameter)| parameter);
 
     let passed = kernel.parameters.iter().filter_map(|parameter| declaration(kernel, parameter));
-    let descriptions = kernel.instances.iter().enumerate().map(|(number, instance)| {
-        let pattern = if number + 1 == count { quote!(_) } else { quote!(#number) };
-        let found = description::of(kernel, instance, compiled.map(|all| &all.instances[number]));
-        quote!(#pattern => #found)
-    });
-    let (lines, inputs) = (lines(compiled), compiled.map(inputs));
-    let (settings, arguments) = (settings(kernel), kernel.parameters.iter().filter_map(argument));
     let choices = kernel.instances.iter().flat_map(|instance| instance.choices(sig));
-    let (tracking, target_bound, launch) = match safety {
-        Safety::Unsafe(_) => {
-            (Some(quote!(#[track_caller])), quote!(#private::TargetOfUnsafe), quote!(launch_unsafe))
-        }
-        _ => (None, quote!(#runtime::Target), quote!(launch)),
+    let (tracking, target_bound) = match safety {
+        Safety::Unsafe(_) => (Some(quote!(#[track_caller])), quote!(#private::TargetOfUnsafe)),
+        _ => (None, quote!(#runtime::Target)),
     };
     quote! {
         #definition
@@ -60,21 +98,20 @@ pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenS
         where
             #(#bounds),*
         {
-            // In a block of its own, or the function would hide a parameter of the same name.
-            let __kernel = {
-                #[inline]
-                #sig #block
-
-                #inputs
-                static __LINES: &[#private::LineRun] = &[#(#lines),*];
-                match #number { #(#descriptions)* }
-            };
-            #settings
-            let __arguments = [#(#arguments),*];
-            // SAFETY: the description and the arguments come from one list of parameters.
-            unsafe { #private::#launch(#target, __kernel, __domain, &__arguments) }
+            #body
         }
     }
+}
+
+/// A macro has no other way to warn on stable Rust than to use something deprecated.
+fn warning(kernel: &Definition, Warning { message, place }: &Warning) -> TokenStream {
+    let span = place.as_ref().and_then(|place| text::span_at(&kernel.function, place));
+    let used = Ident::new("on_gpu", span.unwrap_or(kernel.function.sig.ident.span()));
+    quote!(const _: () = {
+        #[deprecated(note = #message)]
+        macro_rules! on_gpu { () => {} }
+        #used!();
+    };)
 }
 
 /// A parameter as the wrapper declares it.
@@ -193,7 +230,7 @@ fn lines(compiled: Option<&Compiled>) -> Vec<TokenStream> {
     let private = private();
     let run = |run: &warpfit_compiler::LineRun| {
         let (slice, slice_line, file, line) =
-            (run.slice, run.slice_line as u32, &*run.file, run.line as u32);
+            (&run.slice, run.slice_line as u32, &*run.file, run.line as u32);
         quote!(#private::LineRun { slice: #slice, slice_line: #slice_line, file: #file, line: #line })
     };
     compiled.iter().flat_map(|compiled| &compiled.lines).map(run).collect()

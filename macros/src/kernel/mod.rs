@@ -21,7 +21,7 @@ use parameter::Parameter;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, FnArg, Ident, Item, ItemFn, PatType, Result};
-use warpfit_compiler::Compiled;
+use warpfit_compiler::{Compiled, Written};
 
 /// A kernel as the user has defined it.
 struct Definition {
@@ -31,6 +31,9 @@ struct Definition {
     parameters: Vec<Parameter>,
     axes: usize,
     instances: Vec<Instance>,
+    /// Where it was written, and the name that the compiler knows it by.
+    origins: Vec<Written>,
+    id: String,
 }
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -52,6 +55,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     };
     match Definition::parse(options, function.clone()) {
         Err(error) => stand_in::expand(&function, error),
+        Ok(kernel) if warpfit_compiler::is_survey() => host::for_survey(&kernel),
         Ok(kernel) => match kernel.compile() {
             Ok(compiled) => host::expand(&kernel, compiled.as_ref()),
             Err(error) => {
@@ -85,7 +89,9 @@ impl Definition {
             check::axes(&parameters, &options)?,
             instances::all(&function.sig.generics, &options.instances)?,
         );
-        let kernel = Self { function, options, parameters, axes, instances };
+        let (origins, attribute) = (text::origins(&function), text::written(Span::call_site()));
+        let id = warpfit_compiler::kernel_id(&function.sig.ident.to_string(), &attribute, &origins);
+        let kernel = Self { function, options, parameters, axes, instances, origins, id };
         check::kernel(&kernel).map(|()| kernel.with_settings_counted_as_uses())
     }
 

@@ -21,6 +21,13 @@ pub use core::{
     u32, u64, u128, unimplemented, unreachable, usize, write, writeln,
 };
 
+pub mod os {
+    pub mod raw {
+        pub use core::ffi::{c_double, c_float, c_int, c_long, c_longlong, c_schar, c_short};
+        pub use core::ffi::{c_uchar, c_uint, c_ulong, c_ulonglong, c_ushort, c_void};
+    }
+}
+
 pub mod sync {
     pub use alloc::sync::{Arc, Weak};
     pub use core::sync::atomic;

@@ -114,12 +114,17 @@ macro_rules! indirect {
 
 indirect!(fn, hidden);
 
+#[gpu_kernel]
+fn untold(x: &mut u32) {
+    *x = hidden();
+}
+
 #[gpu_kernel(uses(indirect))]
 fn told(x: &mut u32) {
     *x = hidden();
 }
 
 #[test]
-fn uses_names_what_the_slicer_cannot_see() {
-    assert_eq!(mapped(told)[0], 11);
+fn uses_is_accepted_and_not_needed() {
+    assert_eq!([mapped(told)[0], mapped(untold)[0]], [11; 2]);
 }

@@ -3,6 +3,7 @@
 mod declared;
 mod generic;
 mod shapes;
+mod unseen;
 
 use shapes::{Area as _, *};
 use warpfit::prelude::*;

@@ -5,7 +5,7 @@ use super::{Answer, Fault, Job, Problem};
 use super::{local_atomics, passes, patterns, ptx, statics, validate};
 use crate::interface::{Emitted, Options};
 use crate::names::{
-    ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, LIBRARY_FILE, MAIN_FILE, TARGETS_MARK, WIDE_SYMBOL,
+    ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, SLICE_FILE, TARGETS_MARK, WIDE_SYMBOL,
 };
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -158,7 +158,7 @@ fn forbid_tables(module: &Module) {
 
 /// Puts inlined library code down to the line that uses it, which is the one that a user can change.
 fn locate_in_slice(module: &Module) {
-    let is_in_slice = |file: String| file.ends_with(MAIN_FILE) || file.ends_with(LIBRARY_FILE);
+    let is_in_slice = |file: String| file.contains(SLICE_FILE);
     for instruction in module.functions().flat_map(Value::instructions) {
         while !is_in_slice(instruction.location().0) && instruction.locate_at_caller() {}
     }

@@ -43,6 +43,7 @@ pub(crate) fn user_dir(variable: &str, default: &str) -> Option<PathBuf> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Section {
     Kernels,
+    Proofs,
     Dependencies,
     Libraries,
     Sysroots,
@@ -51,8 +52,9 @@ pub(crate) enum Section {
 }
 
 impl Section {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Kernels,
+        Self::Proofs,
         Self::Dependencies,
         Self::Libraries,
         Self::Sysroots,
@@ -63,6 +65,7 @@ impl Section {
     fn name(self) -> &'static str {
         match self {
             Self::Kernels => "kernels",
+            Self::Proofs => "proofs",
             Self::Dependencies => "dependencies",
             Self::Libraries => "libraries",
             Self::Sysroots => "sysroots",

@@ -1,17 +1,19 @@
 //! Writes the items that a kernel needs as a crate of their own, in their modules.
 
-use super::cfg::{Cfg, Side, predicates};
-use super::index::{Index, Item, ItemId, ItemKind, ScopeId, is_host_entry};
+use super::cfg::{Cfg, Side, Sides, predicate_of, predicates};
+use super::index::{Crate, Index, Item, ItemId, ItemKind, ScopeId, is_host_entry};
 use super::lexer::Kind;
 use super::locate::{Placement, UNNAMED_MODULE};
 use super::mentions::derive_path;
-use super::reach::Needs;
+use super::needs::{BothNeeds, Needs};
 use super::source::Source;
 use super::syntax::Import;
 use crate::names::ENTRIES_MARK;
-use crate::text::MappedText;
+use crate::text::{MappedText, Place};
 use crate::unstable::SLICE_FEATURES;
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 const BUILT_IN_DERIVES: [&str; 9] =
     ["Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
@@ -48,22 +50,41 @@ const DROPPED_ATTRIBUTES: [&str; 17] = [
     "warn",
 ];
 
+/// Whether rustc itself knows an attribute or derive of this name.
+pub(super) fn is_built_in_attribute(name: &str) -> bool {
+    let lists = [&BUILT_IN_DERIVES[..], &KEPT_ATTRIBUTES, &DROPPED_ATTRIBUTES];
+    lists.iter().any(|list| list.contains(&name))
+        || matches!(name, "DeviceCopy" | "cfg" | "cfg_attr" | "derive" | "path")
+}
+
+/// One crate of a slice, and what was noticed on the way.
+#[derive(Default)]
+pub(super) struct Emitted {
+    pub text: MappedText,
+    /// The `cfg`s that set the sides apart, and do not name the GPU.
+    pub unasked: Vec<Place>,
+    /// Whether some of the user's code is for one side alone.
+    pub has_sides: bool,
+}
+
 /// The text of one crate, with the kernel in its scope if that is in this crate.
 pub(super) fn emit(
     index: &Index,
-    needs: &Needs,
-    krate: usize,
-    kernel: (&Source, &Placement),
+    needs: &BothNeeds,
+    krate: &Crate,
+    kernel: (&Source, &Placement, usize),
     entries: &[String],
-) -> MappedText {
-    let krate = &index.crates[krate];
+) -> Emitted {
     let mut emitter = Emitter {
         index,
-        needs,
+        needs: &needs.all,
+        gates: &needs.gates,
+        krate,
         cfg: &krate.cfg,
         kernel,
         entries: entries.iter(),
         out: MappedText::default(),
+        noticed: Emitted::default(),
         dropped_derive: false,
         predicates: Vec::new(),
     };
@@ -73,16 +94,20 @@ pub(super) fn emit(
         Vec::from_iter(SLICE_FEATURES.into_iter().filter(|feature| !own.contains(feature)));
     emitter.out.push_generated(&format!("#![feature({})]{own}", features.join(", ")));
     emitter.scope(krate.root);
-    emitter.out
+    Emitted { text: emitter.out, ..emitter.noticed }
 }
 
 struct Emitter<'a> {
     index: &'a Index,
     needs: &'a Needs,
+    gates: &'a BTreeMap<ItemId, Sides>,
+    krate: &'a Crate,
     cfg: &'a Cfg,
-    kernel: (&'a Source, &'a Placement),
+    /// Its text, its place, and which expansion there it is.
+    kernel: (&'a Source, &'a Placement, usize),
     entries: std::slice::Iter<'a, String>,
     out: MappedText,
+    noticed: Emitted,
     /// Whether unknown attributes in the current item are that derive's helpers.
     dropped_derive: bool,
     /// Those of the `cfg_select!`s that are being copied, which are still to come.
@@ -91,9 +116,10 @@ struct Emitter<'a> {
 
 impl Emitter<'_> {
     fn scope(&mut self, scope: ScopeId) {
-        let (index, (kernel, place)) = (self.index, self.kernel);
+        let (index, (_, place, _)) = (self.index, self.kernel);
         // A block around the kernel was opened late, so is out of order in the index.
-        let late = std::iter::successors(Some(place.scope), |&inner| index.scopes[inner].parent)
+        let late = index
+            .outwards(place.scope)
             .filter_map(|inner| index.scopes[inner].opener)
             .find(|&id| index.items[id].scope == scope && index.items[id].syntax.tokens.is_empty());
         let items = Vec::from_iter(
@@ -104,18 +130,54 @@ impl Emitter<'_> {
         let (earlier, later) = items.split_at(next.unwrap_or(items.len()));
         self.items(earlier);
         self.items(late.as_slice());
-        if place.scope == scope {
-            self.out.push_generated("const _: () = {");
-            self.tokens(kernel, kernel.all(), 0);
-            self.out.push_generated("};");
+        if place.scope == scope && place.in_call.is_none() {
+            self.kernel("");
         }
         self.items(later);
+    }
+
+    fn kernel(&mut self, attribute: &str) {
+        let (kernel, outer) = (self.kernel.0, std::mem::take(&mut self.predicates));
+        self.out.push_generated(&format!("{attribute}const _: () = {{"));
+        self.tokens(kernel, kernel.all(), 0);
+        self.out.push_generated("};");
+        self.predicates = outer;
+    }
+
+    /// Puts the kernel before its attribute, if it is to be expanded along with a macro.
+    fn kernel_at(&mut self, source: &Source, token: usize) {
+        if let Placement { anchors: Some([attribute, _]), in_call: Some(_), .. } = self.kernel.1
+            && attribute.1 == token
+            && std::ptr::eq(Rc::as_ptr(&attribute.0), source)
+        {
+            self.kernel(&format!("#[::__warpfit_macros::__nth({})] ", self.kernel.2));
+        }
+    }
+
+    /// A predicate that means on each side what the user's does.
+    fn predicate(&mut self, source: &Source, predicate: Range<usize>) -> String {
+        self.notice(source, predicate.clone());
+        self.cfg.sides(source, predicate).predicate()
+    }
+
+    fn notice(&mut self, source: &Source, predicate: Range<usize>) {
+        let sides = self.cfg.sides(source, predicate.clone());
+        self.noticed.has_sides |= sides.host != sides.device;
+        if self.cfg.differs_unasked(source, predicate.clone()) {
+            self.noticed.unasked.extend(source.place(predicate.start));
+        }
     }
 
     /// Those that are needed.
     fn items(&mut self, items: &[ItemId]) {
         for (id, left_out) in items.iter().filter_map(|id| self.needs.items.get_key_value(id)) {
-            self.item(&self.index.items[*id], left_out);
+            let item = &self.index.items[*id];
+            if let Some(sides) = self.gates.get(id) {
+                self.out.push_generated(&format!("#[cfg({})]", sides.predicate()));
+                self.noticed.has_sides = true;
+                self.noticed.unasked.extend(item.unasked.clone());
+            }
+            self.item(item, left_out);
         }
     }
 
@@ -176,6 +238,7 @@ impl Emitter<'_> {
         let (mut at, mut follows_source) = (range.start, false);
         self.predicates.clear();
         while at < range.end {
+            self.kernel_at(source, at);
             let (text, next) = self
                 .rewritten(source, at, head)
                 .unwrap_or_else(|| (source.at(at).to_owned(), at + 1));
@@ -199,29 +262,21 @@ impl Emitter<'_> {
         if let Some(position) = self.predicates.iter().position(|predicate| predicate.start == at) {
             let predicate = self.predicates.swap_remove(position);
             let end = predicate.end;
-            return Some((self.cfg.holds(Side::Device, source, predicate).to_string(), end));
+            return Some((self.predicate(source, predicate), end));
         }
         let is_macro = source.at(at + 1) == "!" && source.is(at + 2, Kind::Open);
         let is_call = is_macro && source.before(at, 1) != "::";
-        let is_standard = is_call || (is_macro && matches!(source.before(at, 2), "std" | "core"));
+        let is_standard = (is_call && !self.krate.macros.contains_key(source.at(at)))
+            || (is_macro && !is_call && matches!(source.before(at, 2), "std" | "core"));
         let input =
             || Some(source.inside(at + 2)).filter(|input| !source.has_metavariable(input.clone()));
         let text = match source.at(at) {
             "#" if source.at(at + 1) == "[" && source.place(at).is_some() => {
-                let attributes = self.cfg.expand(Side::Device, source, vec![source.inside(at + 1)]);
-                let kept = attributes
-                    .into_iter()
-                    .filter(|attribute| at >= head || source.at(attribute.start) != "cfg");
-                let kept: Vec<_> =
-                    kept.filter_map(|attribute| self.attribute(source, attribute)).collect();
-                return Some((
-                    kept.iter().map(|text| format!("#[{text}]")).collect(),
-                    source.after(at + 1),
-                ));
+                return Some((self.attributes(source, at + 1, at < head), source.after(at + 1)));
             }
             ENTRIES_MARK => return Some((self.entries.next()?.clone(), at + 1)),
             "cfg" if is_standard => {
-                format!("cfg!({})", self.cfg.holds(Side::Device, source, input()?))
+                format!("cfg!({})", self.predicate(source, input()?))
             }
             "cfg_select" if is_standard => {
                 self.predicates.extend(predicates(source, at + 2).into_iter().filter(
@@ -233,53 +288,90 @@ impl Emitter<'_> {
                 ));
                 return None;
             }
-            "line" if is_call => format!("{}u32", source.place(at)?.line),
-            "file" if is_call => format!("{:?}", source.place(at)?.file),
-            _ if matches!(source.before(at, 3), "include" | "include_str" | "include_bytes")
-                && source.before(at, 2) == "!" =>
-            {
-                let file =
-                    std::path::absolute(source.path.with_file_name("").join(source.string(at)?))
-                        .ok()?;
-                return Some((format!("{file:?}"), at + 1));
+            "line" if is_call && is_standard => format!("{}u32", source.place(at)?.line),
+            "file" if is_call && is_standard => format!("{:?}", source.place(at)?.file),
+            _ if starts_included_path(source, at) => {
+                let folder = std::path::absolute(source.path.with_file_name(".")).ok()?;
+                return Some((format!("{:?}", folder.join(source.string(at)?)), at + 1));
             }
             _ => return None,
         };
         Some((text, source.after(at + 2)))
     }
 
-    fn attribute(&mut self, source: &Source, attribute: Range<usize>) -> Option<String> {
+    /// What stands for the attribute whose bracket is at `bracket`.
+    fn attributes(&mut self, source: &Source, bracket: usize, is_items_own: bool) -> String {
+        let written = source.inside(bracket);
+        let [on_host, on_device] = [Side::Host, Side::Device]
+            .map(|side| self.cfg.expand(side, source, vec![written.clone()]));
+        let mut text = String::new();
+        for attribute in on_host.iter().chain(on_device.iter().filter(|it| !on_host.contains(it))) {
+            let sides =
+                Sides { host: on_host.contains(attribute), device: on_device.contains(attribute) };
+            if is_items_own && source.at(attribute.start) == "cfg" {
+                continue;
+            }
+            for (own, kept) in self.attribute(source, attribute.clone()) {
+                text += &match sides.and(own) {
+                    Sides::BOTH => format!("#[{kept}]"),
+                    sides => format!("#[cfg_attr({}, {kept})]", sides.predicate()),
+                };
+                if let Some(predicate) = predicate_of(source, &written) {
+                    self.notice(source, predicate);
+                }
+            }
+        }
+        text
+    }
+
+    /// What is kept of one attribute, and for which builds.
+    fn attribute(&mut self, source: &Source, attribute: Range<usize>) -> Vec<(Sides, String)> {
         let (name, input) = (source.at(attribute.start), source.inside(attribute.start + 1));
         let is_needed = derive_path(source, attribute.clone())
             .last()
             .is_some_and(|name| self.needs.macros.contains(name));
-        match name {
+        let kept = match name {
             _ if is_host_entry(source, attribute.clone()) => Some("cfg(false)".into()),
             _ if source.has_metavariable(attribute.clone()) => Some(source.flat(attribute)),
-            "cfg" => Some(format!("cfg({})", self.cfg.holds(Side::Device, source, input))),
-            "derive" => {
-                let derives: Vec<_> = source
-                    .split(input)
-                    .into_iter()
-                    .filter_map(|derive| self.derive(source, derive))
-                    .collect();
-                Some(format!("derive({})", derives.join(", ")))
-            }
+            "cfg" => Some(format!("cfg({})", self.predicate(source, input))),
+            "derive" => return self.derives(source, input),
             _ if DROPPED_ATTRIBUTES.contains(&name) => None,
             _ => (KEPT_ATTRIBUTES.contains(&name) || is_needed || !self.dropped_derive)
                 .then(|| source.flat(attribute)),
-        }
+        };
+        Vec::from_iter(kept.map(|kept| (Sides::BOTH, kept)))
     }
 
-    fn derive(&mut self, source: &Source, derive: Range<usize>) -> Option<String> {
-        let name = source.at(derive.end - 1);
-        if name == "DeviceCopy" {
-            return Some("::__warpfit_macros::DeviceCopy".into());
+    fn derives(&mut self, source: &Source, input: Range<usize>) -> Vec<(Sides, String)> {
+        let (mut on_both, mut on_host) = (Vec::new(), Vec::new());
+        for derive in source.split(input) {
+            match source.at(derive.end - 1) {
+                "DeviceCopy" => on_both.push("::__warpfit_macros::DeviceCopy".into()),
+                name if BUILT_IN_DERIVES.contains(&name) || self.needs.macros.contains(name) => {
+                    on_both.push(source.flat(derive))
+                }
+                name if self.needs.marker_macros.contains(name) => {
+                    on_host.push(source.flat(derive))
+                }
+                _ => self.dropped_derive = true,
+            }
         }
-        let is_kept = BUILT_IN_DERIVES.contains(&name) || self.needs.macros.contains(name);
-        self.dropped_derive |= !is_kept;
-        is_kept.then(|| source.flat(derive))
+        self.noticed.has_sides |= !on_host.is_empty();
+        let lists = [(Sides::BOTH, on_both), (Sides::HOST, on_host)].into_iter();
+        let lists = lists.filter(|(_, list)| !list.is_empty());
+        lists.map(|(sides, list)| (sides, format!("derive({})", list.join(", ")))).collect()
     }
+}
+
+/// Whether the token is the string that starts the path of an `include!` or its kin.
+fn starts_included_path(source: &Source, token: usize) -> bool {
+    let is_input_of = |token, names: &[&str]| {
+        source.before(token, 2) == "!" && names.contains(&source.before(token, 3))
+    };
+    let includes = ["include", "include_bytes", "include_str"];
+    source.is(token, Kind::Literal)
+        && (is_input_of(token, &includes)
+            || (is_input_of(token, &["concat"]) && is_input_of(token - 3, &includes)))
 }
 
 fn import_text(Import { path, name }: &Import) -> String {

@@ -1,9 +1,10 @@
 //! Every item of the crate, by scope. Built once for all the kernels of a compilation.
 
-use super::cfg::{Cfg, Side, predicates};
+use super::cfg::{Branch, Cfg, Side, Sides, branches, predicate_of};
 use super::source::Source;
 use super::syntax::{self, DEFINERS, Import, ItemSyntax};
 use crate::host::Host;
+use crate::text::Place;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ const MOST_NESTED: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Index {
-    /// The crate being built, then the package's library if a kernel reaches into it.
+    /// The crate being built, then the libraries that kernels reach into.
     pub crates: Vec<Crate>,
     pub scopes: Vec<Scope>,
     pub items: Vec<Item>,
@@ -57,8 +58,10 @@ pub(super) struct Item {
     pub source: Rc<Source>,
     pub syntax: ItemSyntax,
     pub kind: ItemKind,
-    /// Its `cfg` rules out the GPU, so it is used only where nothing else has its name.
-    pub host_only: bool,
+    /// Where its `cfg`s let it be. The GPU takes a host's item too, if nothing else has its name.
+    pub sides: Sides,
+    /// The place of a `cfg` that sets the sides apart for it, and does not name the GPU.
+    pub unasked: Option<Place>,
 }
 
 #[derive(Clone)]
@@ -93,14 +96,23 @@ pub(super) struct Surroundings {
     /// Where `mod name;` looks, and what `#[path]` is relative to.
     pub module_dir: PathBuf,
     pub path_dir: PathBuf,
-    pub on_host: bool,
+    /// Where the items can be at all, and the `cfg` that says so without naming the GPU.
+    pub sides: Sides,
+    pub unasked: Option<Place>,
     pub depth: usize,
 }
 
 impl Surroundings {
     pub(super) fn new(scope: ScopeId, file: &Path) -> Self {
         let dir = file.parent().unwrap_or(Path::new("")).to_owned();
-        Self { scope, module_dir: dir.clone(), path_dir: dir, on_host: true, depth: 0 }
+        Self {
+            scope,
+            module_dir: dir.clone(),
+            path_dir: dir,
+            sides: Sides::BOTH,
+            unasked: None,
+            depth: 0,
+        }
     }
 }
 
@@ -136,6 +148,29 @@ impl Index {
             .iter()
             .filter(|(source, range, _)| *range == source.all())
             .map(|extent| &extent.0)
+    }
+
+    /// The scope, and all that are around it.
+    pub(super) fn outwards(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |&scope| self.scopes[scope].parent)
+    }
+
+    /// Whether it was opened for a kernel in it, and lies within the text of another item.
+    pub(super) fn is_late(&self, scope: ScopeId) -> bool {
+        self.scopes[scope].opener.is_some_and(|opener| self.items[opener].syntax.tokens.is_empty())
+    }
+
+    /// Whether an item is there for one side, without being named.
+    pub(super) fn is_on(&self, id: ItemId, side: Side) -> bool {
+        let is_replaced = |opener: &Item| {
+            let name = opener.syntax.name(&opener.source).unwrap_or_default();
+            let mut namesakes = self.scopes[opener.scope].names.get(name).into_iter().flatten();
+            namesakes.any(|&id| self.items[id].sides.has(side))
+        };
+        let item = &self.items[id];
+        let openers = self.outwards(item.scope).filter_map(|scope| self.scopes[scope].opener);
+        let mut openers = openers.map(|opener| &self.items[opener]);
+        item.sides.has(side) && openers.all(|opener| opener.sides.has(side) || !is_replaced(opener))
     }
 
     fn new_scope(&mut self, krate: usize, parent: Option<ScopeId>, is_block: bool) -> ScopeId {
@@ -188,22 +223,21 @@ impl Index {
         let cfg = self.krate(around.scope).cfg.clone();
         for syntax in syntax::items(source, range) {
             let attributes = syntax.attributes(source);
-            let on_device = cfg.enables(Side::Device, source, &attributes);
-            let on_host = around.on_host && cfg.enables(Side::Host, source, &attributes);
-            if (on_device || on_host)
+            let sides = around.sides.and(Sides::by(|side| cfg.enables(side, source, &attributes)));
+            if sides.is_any()
                 && !attributes.iter().any(|attribute| is_host_entry(source, attribute.clone()))
             {
+                let unasked = unasked_among(&cfg, source, &attributes).or(around.unasked.clone());
                 let item = Item {
                     scope: around.scope,
                     source: source.clone(),
                     syntax,
                     kind: ItemKind::Plain,
-                    host_only: !on_device,
+                    sides,
+                    unasked: unasked.clone(),
                 };
-                self.add_item(
-                    &Surroundings { on_host, depth: around.depth + 1, ..around.clone() },
-                    item,
-                );
+                let depth = around.depth + 1;
+                self.add_item(&Surroundings { sides, unasked, depth, ..around.clone() }, item);
             }
         }
     }
@@ -244,8 +278,11 @@ impl Index {
                 self.crates[krate].impls.push(id);
             }
             ("!", Some("include")) => self.add_included(around, &source, &syntax),
-            ("!", Some("cfg_select")) if self.add_cfg_select(around, &source, &syntax) => {}
-            ("!", Some("cfg_if")) => self.add_cfg_if(around, &source, &syntax),
+            ("!", Some(name @ ("cfg_if" | "cfg_select")))
+                if let Some(branches) = branches(&source, &syntax, name) =>
+            {
+                self.add_branches(around, &source, &branches)
+            }
             ("!", _) | ("const", Some("_")) => {
                 let names =
                     if syntax.is_macro_call { self.names_from_macro(&item) } else { Vec::new() };
@@ -258,10 +295,7 @@ impl Index {
 
     /// Whether the item lies in a `macro_rules!` and uses its input.
     fn is_template(&self, item: &Item) -> bool {
-        let scope = &self.scopes[item.scope];
-        let was_closed =
-            scope.opener.is_some_and(|opener| self.items[opener].syntax.tokens.is_empty());
-        if !was_closed || !item.source.has_metavariable(item.syntax.tokens.clone()) {
+        if !self.is_late(item.scope) || !item.source.has_metavariable(item.syntax.tokens.clone()) {
             return false;
         }
         let mut definitions =
@@ -309,19 +343,34 @@ impl Index {
         names.into_iter().map(str::to_owned).collect()
     }
 
-    fn add_module(&mut self, around: &Surroundings, mut item: Item, name: &str) {
+    fn add_module(&mut self, around: &Surroundings, item: Item, name: &str) {
         let (source, cfg) = (item.source.clone(), self.krate(around.scope).cfg.clone());
-        // Where `cfg_attr` gives each side a file of its own, the GPU's is read.
-        let paths = [Side::Device, Side::Host].map(|side| {
+        let [on_device, on_host] = [Side::Device, Side::Host].map(|side| {
             let attributes = cfg.expand(side, &source, item.syntax.attributes(&source));
             let path =
                 attributes.into_iter().find(|attribute| source.at(attribute.start) == "path");
             path.and_then(|path| source.string(path.start + 2))
                 .map(|path| around.path_dir.join(path))
         });
-        let mut inner = around.clone();
-        inner.on_host &= paths[0] == paths[1];
-        let [path, _] = paths;
+        if on_device == on_host {
+            return self.add_module_at(around, item, name, on_host);
+        }
+        // `cfg_attr` gives each side a file of its own.
+        for (own, path) in [(Side::Device, on_device), (Side::Host, on_host)] {
+            let sides = item.sides.and(Sides::by(|side| side == own));
+            self.add_module_at(around, Item { sides, ..item.clone() }, name, path);
+        }
+    }
+
+    fn add_module_at(
+        &mut self,
+        around: &Surroundings,
+        mut item: Item,
+        name: &str,
+        path: Option<PathBuf>,
+    ) {
+        let (source, cfg) = (item.source.clone(), self.krate(around.scope).cfg.clone());
+        let mut inner = Surroundings { sides: item.sides, unasked: None, ..around.clone() };
         let (contents, range) = if let Some(body) = item.syntax.body {
             inner.module_dir = path.unwrap_or_else(|| around.module_dir.join(name));
             inner.path_dir = inner.module_dir.clone();
@@ -339,9 +388,11 @@ impl Index {
             (contents.clone(), contents.all())
         };
         let attributes = syntax::inner_attributes(&contents, range.clone());
-        item.host_only |= !cfg.enables(Side::Device, &contents, &attributes);
-        inner.on_host &= cfg.enables(Side::Host, &contents, &attributes);
-        if inner.on_host || !item.host_only {
+        item.sides = item.sides.and(Sides::by(|side| cfg.enables(side, &contents, &attributes)));
+        item.unasked = item.unasked.or_else(|| unasked_among(&cfg, &contents, &attributes));
+        // If the GPU takes a host's module, it takes it as its own.
+        inner.sides = Sides { device: true, ..item.sides };
+        if item.sides.is_any() {
             let outer = item.syntax.attributes(&source);
             let is_macro_use =
                 [(&source, outer), (&contents, attributes)].into_iter().any(|(text, all)| {
@@ -359,13 +410,14 @@ impl Index {
         let input = call.body.map_or(0..0, |body| source.inside(body));
         // The input is a string, or a `concat!` of strings and `env!`s.
         let part = |token| match source.string(token)? {
-            name if source.before(token, 3) == "env" => std::env::var(name).ok(),
+            name if source.before(token, 3) == "env" => host.variable(&name),
             text => Some(text),
         };
         let file = source.path.with_file_name("").join(input.filter_map(part).collect::<String>());
         if let Some(contents) = self.read(around, &host, &file) {
             let inner = Surroundings {
-                on_host: around.on_host,
+                sides: around.sides,
+                unasked: around.unasked.clone(),
                 depth: around.depth,
                 ..Surroundings::new(around.scope, &file)
             };
@@ -373,52 +425,27 @@ impl Index {
         }
     }
 
-    /// Reads the branch that the GPU takes. It is common for that macro to declare modules.
-    fn add_cfg_if(&mut self, around: &Surroundings, source: &Rc<Source>, call: &ItemSyntax) {
-        let cfg = self.krate(around.scope).cfg.clone();
-        let mut condition = Vec::new();
-        for token in source.outer(call.body.map_or(0..0, |body| source.inside(body))) {
-            match source.at(token) {
-                "[" => condition.push(source.inside(token)),
-                "{" if cfg.enables(Side::Device, source, &condition) => {
-                    let inner = Surroundings { on_host: false, ..around.clone() };
-                    return self.add_items(&inner, source, source.inside(token));
-                }
-                "{" => condition.clear(),
-                _ => {}
-            }
-        }
-    }
-
-    /// Reads the arm that the GPU takes, if that is in braces.
-    fn add_cfg_select(
-        &mut self,
-        around: &Surroundings,
-        source: &Rc<Source>,
-        call: &ItemSyntax,
-    ) -> bool {
-        let cfg = self.krate(around.scope).cfg.clone();
-        let taken =
-            call.body.into_iter().flat_map(|body| predicates(source, body)).find(|predicate| {
-                source.at(predicate.start) == "_"
-                    || cfg.holds(Side::Device, source, predicate.clone())
+    /// Reads the branch that each side takes. It is common for those to declare modules.
+    fn add_branches(&mut self, around: &Surroundings, source: &Rc<Source>, branches: &[Branch]) {
+        let (cfg, mut inner) = (self.krate(around.scope).cfg.clone(), around.clone());
+        let mut undecided = around.sides;
+        for Branch { predicate, body } in branches {
+            let holds = predicate.clone().map_or(Sides::BOTH, |test| cfg.sides(source, test));
+            let unasked = predicate.clone().filter(|test| {
+                undecided == Sides::BOTH && cfg.differs_unasked(source, test.clone())
             });
-        let Some(body) =
-            taken.map(|predicate| predicate.end + 1).filter(|&at| source.at(at) == "{")
-        else {
-            return false;
-        };
-        self.add_items(
-            &Surroundings { on_host: false, ..around.clone() },
-            source,
-            source.inside(body),
-        );
-        true
+            inner.unasked = inner.unasked.or(unasked.and_then(|test| source.place(test.start)));
+            inner.sides = undecided.and(holds);
+            if inner.sides.is_any() {
+                self.add_items(&inner, source, source.inside(*body));
+            }
+            undecided = undecided.and(Sides::by(|side| !holds.has(side)));
+        }
     }
 
     fn read(&mut self, around: &Surroundings, host: &Host, file: &Path) -> Option<Rc<Source>> {
         let source = read_source(host, file)?;
-        if !around.on_host {
+        if !around.sides.host {
             self.device_files.push(file.to_owned());
         }
         Some(Rc::new(source))
@@ -438,6 +465,11 @@ pub(super) fn is_host_entry(source: &Source, attribute: Range<usize>) -> bool {
         source.at(token) == "::" || source.at(token) == "$" || source.name(token).is_some()
     });
     path.last().is_some_and(|last| matches!(source.at(last), "gpu_kernel" | "test" | "bench"))
+}
+
+fn unasked_among(cfg: &Cfg, source: &Source, attributes: &[Range<usize>]) -> Option<Place> {
+    let mut predicates = attributes.iter().filter_map(|attribute| predicate_of(source, attribute));
+    source.place(predicates.find(|predicate| cfg.differs_unasked(source, predicate.clone()))?.start)
 }
 
 fn defined_names(source: &Source, range: Range<usize>) -> Vec<&str> {

@@ -1,9 +1,9 @@
 //! Finds the scope that a kernel stands in, from where its tokens were written.
 
+use super::cfg::Sides;
 use super::index::{Index, Item, ItemId, ItemKind, ScopeId, Surroundings};
 use super::source::Source;
 use super::syntax::{self, ItemSyntax};
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -20,9 +20,26 @@ pub(super) struct Placement {
     pub scope: ScopeId,
     /// Its attribute, then the call of the macro that declares it, which may be the same.
     pub anchors: Option<[Anchor; 2]>,
+    /// If the kernel is to be put where its attribute is, and the macro left to expand: the call.
+    pub in_call: Option<ItemId>,
 }
 
 impl Placement {
+    /// The same place, reached by expanding the outermost macro call around it.
+    pub(super) fn through_macro(&self, index: &Index) -> Option<Self> {
+        let [(source, attribute), call] = self.anchors.as_ref()?;
+        let is_call = |&&id: &&ItemId| {
+            let Item { source, syntax, kind, .. } = &index.items[id];
+            matches!(kind, ItemKind::Opaque)
+                && syntax.is_macro_call
+                && Rc::ptr_eq(source, &call.0)
+                && syntax.tokens.contains(&call.1)
+        };
+        let items = index.outwards(self.scope).flat_map(|scope| &index.scopes[scope].items);
+        let id = *items.filter(is_call).last().filter(|_| source.at(*attribute) == "#")?;
+        Some(Self { scope: index.items[id].scope, in_call: Some(id), ..self.clone() })
+    }
+
     /// The kernel's place among the items of a scope that it is within: the first that follows it.
     pub(super) fn next_item(&self, index: &Index, scope: ScopeId) -> Option<ItemId> {
         let [attribute, call] = self.anchors.as_ref()?;
@@ -46,6 +63,7 @@ pub(super) fn scopes(index: &mut Index, attribute: &Anchor, tokens: &[Anchor]) -
     let placement = |scope, call: &Anchor| Placement {
         scope,
         anchors: Some([attribute.clone(), call.clone()]),
+        in_call: None,
     };
     let Some(definition) = macro_around(attribute) else {
         return Vec::from_iter(scope_of(index, attribute).map(|scope| placement(scope, attribute)));
@@ -53,9 +71,8 @@ pub(super) fn scopes(index: &mut Index, attribute: &Anchor, tokens: &[Anchor]) -
     let from_call = tokens.iter().find(|token| macro_around(token).is_none());
     let calls = from_call
         .map_or_else(|| calls_of(index, attribute, &definition, 0), |token| vec![token.clone()]);
-    // Of several calls in one scope, the last.
-    let scopes: BTreeMap<_, _> =
-        calls.iter().filter_map(|call| Some((scope_of(index, call)?, call))).collect();
+    let scopes =
+        Vec::from_iter(calls.iter().rev().filter_map(|call| Some((scope_of(index, call)?, call))));
     let (source, token) = attribute;
     let rules = definition.body.map_or(0..0, |body| source.inside(body));
     let rule = source.outer(rules).find(|&group| source.inside(group).contains(token));
@@ -140,7 +157,8 @@ fn open(
         source: source.clone(),
         syntax,
         kind: ItemKind::Plain,
-        host_only: false,
+        sides: Sides::BOTH,
+        unasked: None,
     };
     let scope = index.open_scope(opener, name.map(|_| UNNAMED_MODULE));
     let extents = index.extents.len();

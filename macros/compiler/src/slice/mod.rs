@@ -1,8 +1,10 @@
 //! Cuts a kernel, and the items that it reaches, out of the crate around it.
 //!
-//! It works on tokens and names, not types, so it takes too much where it is unsure. [`Pruner`]
-//! removes the excess once rustc has pointed at it.
+//! It works on tokens and names, not types, so it takes too much where it is unsure, and may miss
+//! what a macro makes. [`Pruner`] removes the excess once rustc has pointed at it, and a [`Choice`]
+//! adds what was missed.
 
+mod candidates;
 mod cfg;
 mod doctest;
 mod emit;
@@ -11,20 +13,28 @@ mod index;
 mod lexer;
 mod locate;
 mod mentions;
+mod needs;
 mod prune;
 mod reach;
 mod resolve;
+mod skeleton;
 mod source;
 mod syntax;
 
+pub(crate) use candidates::Range;
+pub(crate) use needs::Extra;
 pub(crate) use prune::{CUT_SYMBOL, Cut, Pruner};
 
+use crate::cache::digest;
 use crate::host::Host;
-use crate::interface::{Failure, Request, Written};
-use crate::text::MappedText;
-use cfg::Cfg;
+use crate::interface::{Request, Written};
+use crate::names::SLICE_FILE;
+use crate::text::{MappedText, Place};
+use cfg::{Cfg, Side};
 use index::Index;
 use locate::{Anchor, Placement};
+use needs::{BothNeeds, Start};
+use reach::Reach;
 use source::Source;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -32,14 +42,71 @@ use std::rc::Rc;
 
 /// What rustc is given for one kernel.
 pub(crate) struct Slice {
-    /// The crate that holds the kernel.
-    pub main: MappedText,
-    /// The name of the package's library and what is needed of it, if anything is.
-    pub library: Option<(String, MappedText)>,
-    /// The other crates that it names.
+    /// What is needed of each library, then the crate that holds the kernel.
+    pub units: Vec<Unit>,
+    /// The other crates that the GPU's build names, and those that the host's does.
     pub crates: BTreeSet<String>,
+    pub host_crates: BTreeSet<String>,
     /// Crates that it may use through a glob or a trait.
-    pub spare_crates: BTreeSet<String>,
+    pub imported_crates: BTreeSet<String>,
+    /// The `cfg`s that set the two builds apart, and do not name the GPU.
+    pub unasked: Vec<Place>,
+    /// Whether some of the user's code is for one build alone.
+    pub has_sides: bool,
+    /// Whether a macro in it may ask about a `cfg`, or declare a module, unseen.
+    pub has_macros: bool,
+}
+
+/// A crate of a slice.
+pub(crate) struct Unit {
+    /// The compilation of the crate that it is cut from.
+    pub host: Rc<Host>,
+    /// The name that its file is compiled under.
+    pub file: String,
+    pub text: MappedText,
+}
+
+impl Slice {
+    pub(crate) fn texts(&self) -> Vec<String> {
+        self.units.iter().map(|unit| unit.text.text.clone()).collect()
+    }
+
+    /// Where a place in one of its files came from.
+    pub(crate) fn origin(&self, file: &str, line: usize, column: usize) -> Option<Place> {
+        self.units.iter().find(|unit| file.ends_with(&unit.file))?.text.origin(line, column)
+    }
+}
+
+/// A kernel, and the places that it may stand in, the likeliest first.
+pub(crate) struct Located<'a> {
+    pub request: &'a Request,
+    source: Source,
+    placements: Vec<Placement>,
+}
+
+impl Located<'_> {
+    pub(crate) fn placements(&self) -> usize {
+        self.placements.len()
+    }
+
+    /// Whether a placement leaves a macro to expand, which may make several kernels there.
+    pub(crate) fn is_in_call(&self, placement: usize) -> bool {
+        self.placements[placement].in_call.is_some()
+    }
+
+    /// Whether its module is known at all.
+    pub(crate) fn is_placed(&self) -> bool {
+        self.placements[0].anchors.is_some()
+    }
+}
+
+/// All that decides a kernel's slice. The default is the slicer's own guess.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Choice {
+    pub placement: usize,
+    /// If that is in a macro's call, which of the call's expansions of the attribute is meant.
+    pub expansion: usize,
+    pub extras: Vec<Extra>,
 }
 
 pub(crate) struct Slicer {
@@ -47,6 +114,10 @@ pub(crate) struct Slicer {
     index: Index,
     /// The index's files, by the paths that spans give.
     files: HashMap<PathBuf, Vec<Rc<Source>>>,
+    /// Of each file in turn, as far as they have been asked for.
+    skeletons: Vec<String>,
+    /// The same for each item's lasting name.
+    names: Vec<String>,
 }
 
 impl Slicer {
@@ -63,75 +134,138 @@ impl Slicer {
         };
         let source = source.unwrap_or_else(|| Source::of_file("".as_ref(), "", 0, String::new()));
         let mut index = Index::default();
-        index.add_crate("", Cfg { host: host.clone(), is_library: false }, source);
-        Self { host, index, files: HashMap::new() }
+        index.add_crate("", Cfg { host: host.clone() }, source);
+        let (files, skeletons, names) = Default::default();
+        Self { host, index, files, skeletons, names }
     }
 
-    /// Lets kernels reach into the package's own library, which is sliced like the crate itself.
-    pub(crate) fn add_library(&mut self, name: &str, root: &Path) -> bool {
-        let source =
-            (self.index.crates.len() == 1).then(|| index::read_source(&self.host, root)).flatten();
-        let cfg = Cfg { host: self.host.clone(), is_library: true };
-        source.map(|source| self.index.add_crate(name, cfg, source)).is_some()
+    /// Lets kernels reach into a library, which is sliced like the crate itself. Says whether it is new.
+    pub(crate) fn add_library(&mut self, library: Host) -> bool {
+        let name = library.crate_name();
+        let is_new = self.index.crates[1..].iter().all(|known| known.name != name);
+        let root = library.root.as_ref().filter(|_| is_new);
+        let source = root.and_then(|root| index::read_source(&library, root));
+        let cfg = Cfg { host: Rc::new(library) };
+        source.map(|source| self.index.add_crate(&name, cfg, source)).is_some()
     }
 
     pub(crate) fn device_files(&self) -> &[PathBuf] {
         &self.index.device_files
     }
 
-    /// The slice for `kernel`, with the crates in `extra_crates` taken to be needed.
-    pub(crate) fn slice(
-        &mut self,
-        kernel: &Request,
-        extra_crates: &[String],
-    ) -> Result<Slice, Failure> {
-        let file = kernel.attribute.file.as_deref().unwrap_or("".as_ref());
-        let source = Source::of_mapped(file, &kernel.text);
-        let uses = kernel
-            .uses
-            .iter()
-            .cloned()
-            .chain(extra_crates.iter().map(|name| vec![String::new(), name.clone()]));
-        let uses: Vec<_> = uses.collect();
-        let mut scopes = self.scopes(kernel);
-        let is_placed = !scopes.is_empty();
-        scopes.extend(
-            (!is_placed).then_some(Placement { scope: self.index.crates[0].root, anchors: None }),
-        );
-        let mut needs: Vec<_> = scopes
-            .iter()
-            .map(|place| reach::Reach::needs(&self.index, place.scope, &source, &uses))
-            .collect();
-        if needs.iter().any(|other| self.definitions(other) != self.definitions(&needs[0])) {
-            return Err(Failure::new(format!(
-                "cannot tell which module this `{}` is in: its text is expanded in several, where its names mean different things\n\
-                 help: have the macro that declares it take the kernel's name as an argument",
-                kernel.name
-            )));
-        }
-        let needs = needs.swap_remove(0);
-        if !is_placed && !self.definitions(&needs).is_empty() {
-            return Err(Failure::new(format!(
-                "cannot tell which module `{}` is in, and so what its names mean\n\
-                 help: declare the module with a plain `mod` item, outside any macro or function",
-                kernel.name
-            )));
-        }
-        let emit =
-            |krate| emit::emit(&self.index, &needs, krate, (&source, &scopes[0]), &kernel.entries);
-        let library =
-            self.index.crates.get(1).filter(|library| needs.scopes.contains(&library.root));
-        let (main, library) = (emit(0), library.map(|library| (library.name.clone(), emit(1))));
-        Ok(Slice { main, library, crates: needs.crates, spare_crates: needs.spare_crates })
+    /// The files that it has read, as rustc would open them.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.index.files().map(|source| &*source.path)
     }
 
-    /// The text of what is needed, without the modules and imports that lead to it.
-    fn definitions(&self, needs: &reach::Needs) -> Vec<String> {
-        let items = needs.items.keys().map(|&id| &self.index.items[id]);
-        let items = items.filter(|item| {
-            !matches!(item.kind, index::ItemKind::Scope(_) | index::ItemKind::Import(_))
-        });
-        items.map(|item| item.source.flat(item.syntax.tokens.clone())).collect()
+    /// Stands for all of those files, but for the bodies of plain functions.
+    pub(crate) fn skeleton(&mut self) -> String {
+        let new = self.index.files().skip(self.skeletons.len());
+        self.skeletons.extend(new.map(|source| digest(&skeleton::skeleton(source))));
+        digest(&self.skeletons)
+    }
+
+    pub(crate) fn locate<'a>(&mut self, request: &'a Request) -> Located<'a> {
+        let plain = self.scopes(request);
+        let in_calls = plain.iter().filter_map(|placement| placement.through_macro(&self.index));
+        let in_calls = Vec::from_iter(in_calls);
+        let mut scopes = BTreeSet::new();
+        let plain = plain.into_iter().filter(|placement| scopes.insert(placement.scope));
+        let mut placements = Vec::from_iter(plain.chain(in_calls));
+        if placements.is_empty() {
+            let scope = self.index.crates[0].root;
+            placements.push(Placement { scope, anchors: None, in_call: None });
+        }
+        let file = request.attribute.file.as_deref().unwrap_or("".as_ref());
+        Located { request, source: Source::of_mapped(file, &request.text), placements }
+    }
+
+    fn needs(&self, kernel: &Located, choice: &Choice) -> BothNeeds {
+        let Placement { scope, in_call, .. } = kernel.placements[choice.placement];
+        let call = in_call.map(Extra::Item);
+        let extras = Vec::from_iter(choice.extras.iter().cloned().chain(call));
+        let start =
+            Start { scope, kernel: &kernel.source, uses: &kernel.request.uses, extras: &extras };
+        let [host, device] =
+            [Side::Host, Side::Device].map(|side| Reach::needs(&self.index, side, &start));
+        BothNeeds::of(&self.index, host, device)
+    }
+
+    pub(crate) fn slice(&self, kernel: &Located, choice: &Choice) -> Slice {
+        let (needs, placement) = (self.needs(kernel, choice), &kernel.placements[choice.placement]);
+        let crates = self.index.crates.iter().rev();
+        let (mut units, mut unasked, mut has_sides) = (Vec::new(), Vec::new(), false);
+        for krate in crates.filter(|krate| needs.all.scopes.contains(&krate.root)) {
+            let (place, entries) =
+                ((&kernel.source, placement, choice.expansion), &kernel.request.entries);
+            let emitted = emit::emit(&self.index, &needs, krate, place, entries);
+            let file = format!("{SLICE_FILE}{}:kernel", krate.name);
+            units.push(Unit { host: krate.cfg.host.clone(), file, text: emitted.text });
+            unasked.extend(emitted.unasked);
+            has_sides |= emitted.has_sides;
+        }
+        let BothNeeds { all, device_crates: crates, .. } = needs;
+        let has_macros = !all.crates.is_empty()
+            || units.iter().any(|unit| unit.text.text.contains("macro_rules"));
+        let host_crates = all.crates.into_iter().chain(all.marker_crates).collect();
+        let imported_crates = all.imported_crates;
+        Slice { units, crates, host_crates, imported_crates, unasked, has_sides, has_macros }
+    }
+
+    /// The same choice with all that lies in `range`. The host reaches functions at `places`.
+    pub(crate) fn widest(
+        &self,
+        kernel: &Located,
+        mut choice: Choice,
+        range: Range,
+        places: &[(PathBuf, usize)],
+    ) -> Choice {
+        loop {
+            let (needs, own) =
+                (self.needs(kernel, &choice).all, &kernel.placements[choice.placement]);
+            let mut found = candidates::candidates(&self.index, &needs, own, range, places);
+            found.extend(choice.extras.iter().cloned());
+            if found.len() == choice.extras.len() {
+                return choice;
+            }
+            choice.extras = found.into_iter().collect();
+        }
+    }
+
+    /// Words by which another build can make the same choice.
+    pub(crate) fn lasting(&self, choice: &Choice) -> Vec<String> {
+        let word = |extra: &Extra| match extra {
+            Extra::Item(id) => candidates::lasting_name(&self.index, *id),
+            Extra::Attribute(name) => format!("#{name}"),
+            Extra::Crate(name) => format!(":{name}"),
+        };
+        [choice.placement, choice.expansion]
+            .map(|number| number.to_string())
+            .into_iter()
+            .chain(choice.extras.iter().map(word))
+            .collect()
+    }
+
+    /// The choice that [`lasting`](Self::lasting) gave the words for, if all of it is still there.
+    pub(crate) fn recall(&mut self, kernel: &Located, words: &[String]) -> Option<Choice> {
+        let ([placement, expansion], words) = words.split_first_chunk()?;
+        let expansion = expansion.parse().ok()?;
+        let placement = placement.parse().ok().filter(|&at| at < kernel.placements())?;
+        let new = self.names.len()..self.index.items.len();
+        self.names.extend(new.map(|id| candidates::lasting_name(&self.index, id)));
+        let extras = |word: &String| match word.split_at_checked(1)? {
+            ("#", name) => Some(vec![Extra::Attribute(name.into())]),
+            (":", name) => Some(vec![Extra::Crate(name.into())]),
+            _ => {
+                let items = (0..self.names.len()).filter(|&id| self.names[id] == *word);
+                Some(Vec::from_iter(items.map(Extra::Item))).filter(|items| !items.is_empty())
+            }
+        };
+        Some(Choice {
+            placement,
+            expansion,
+            extras: words.iter().map(extras).collect::<Option<Vec<_>>>()?.concat(),
+        })
     }
 
     /// The scopes that the kernel may stand in.

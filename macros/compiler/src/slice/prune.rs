@@ -4,6 +4,7 @@
 //! one that it calls. A function with an error in its body becomes a call of an undefined symbol.
 //! The error is the user's only if that call survives optimisation. Lines stay where they are.
 
+use super::cfg::Sides;
 use super::source::Source;
 use super::syntax::{self, ItemSyntax};
 use std::ops::Range;
@@ -38,8 +39,8 @@ impl Pruner {
         });
         let around =
             |token: usize| (0..token).rfind(|&group| source.inside(group).contains(&token));
-        // The entries stand in a block of their own, inside their instance's, inside the kernel's.
-        let block = marker.and_then(around).and_then(around).and_then(around);
+        // The entries' block is within two of their instance's, and those are within the kernel's.
+        let block = marker.and_then(|marker| (0..4).try_fold(marker, |inner, _| around(inner)));
         block.is_some_and(|block| source.inside(block).contains(&source.token_at_byte(byte)))
     }
 
@@ -52,42 +53,23 @@ impl Pruner {
                 .is_some_and(|item| item.keyword(&self.source) == "macro_rules")
     }
 
-    /// Whether the variable that is bound at a byte has a constant's name, and is in a pattern that
-    /// may fail. If a constant is missing from a slice, its name there matches anything.
-    pub(crate) fn is_lost_constant(&self, byte: usize) -> bool {
-        let (source, name) = (&self.source, self.source.token_at_byte(byte));
-        if !source.name(name).is_some_and(|name| name.starts_with(char::is_uppercase)) {
-            return false;
-        }
-        let mut at = name;
-        while at < source.tokens.len() {
-            match source.at(at) {
-                "=>" => return true,
-                "=" if source.before(at, 1) != "." => {
-                    let keyword = (0..name).rfind(|&token| source.at(token) == "let").unwrap_or(0);
-                    return matches!(source.before(keyword, 1), "if" | "while" | "&" | "&&");
-                }
-                ";" | "in" => return false,
-                ")" => {
-                    let open = (0..name).rfind(|&token| source.after(token) == at + 1).unwrap_or(0);
-                    if source.before(open, 1) == "!" && source.before(open, 2) == "matches" {
-                        return true;
-                    } else if source.before(open, 2) == "fn" || source.before(open, 1) == ">" {
-                        return false;
-                    }
-                }
-                _ => {}
-            }
-            at = source.after(at);
-        }
-        false
+    /// Whether a byte lies in code that the GPU's build leaves out.
+    pub(crate) fn is_for_host(&self, byte: usize) -> bool {
+        let (source, token) = (&self.source, self.source.token_at_byte(byte));
+        let gate = format!("[cfg({})]", Sides::HOST.predicate());
+        (0..token).filter(|&at| source.at(at) == "#").any(|at| {
+            let mut rest = source.outer(at..source.tokens.len());
+            source.flat(at + 1..source.after(at + 1)) == gate
+                && rest
+                    .find(|&end| matches!(source.at(end), "{" | ";" | "," | "}"))
+                    .is_some_and(|end| token < source.after(end))
+        })
     }
 
-    /// Cuts out error number `number`, which is at `byte`.
-    pub(crate) fn cut(&mut self, byte: usize, number: usize) -> Option<Cut> {
+    /// Cuts out the error at `byte`. A body becomes a call of `symbol`.
+    pub(crate) fn cut(&mut self, byte: usize, symbol: &str) -> Option<Cut> {
         let token = self.source.token_at_byte(byte);
         if let Some(body) = self.function_around(token) {
-            let symbol = format!("{CUT_SYMBOL}{number}");
             let stub =
                 format!("{{ unsafe extern \"C\" {{ safe fn {symbol}() -> !; }} {symbol}() }}");
             self.cuts.push((body..self.source.after(body), stub));
@@ -132,7 +114,6 @@ impl Pruner {
             "const" | "static" => constant,
             "fn" => function,
             "struct" | "enum" | "union" | "type" => kind,
-            "use" if name.starts_with(char::is_uppercase) => constant + " " + &kind,
             "use" => function + " " + &kind,
             _ => String::new(),
         }
@@ -206,7 +187,7 @@ mod tests {
     fn pruned(text: &str) -> String {
         let mut pruner = Pruner::new(text);
         for (number, (byte, _)) in text.match_indices("BAD").enumerate() {
-            pruner.cut(byte, number).unwrap();
+            pruner.cut(byte, &format!("{CUT_SYMBOL}{number}")).unwrap();
         }
         pruner.finish()
     }
@@ -227,14 +208,12 @@ mod tests {
     }
 
     #[test]
-    fn only_a_pattern_that_may_fail_can_have_lost_a_constant() {
-        let is_lost = |text: &str| Pruner::new(text).is_lost_constant(text.find('N').unwrap());
-        for text in ["match x { (N, 1) if y => 1 }", "if let S { a: N } = x {}", "matches!(x, N)"] {
-            assert!(is_lost(text), "{text}");
-        }
-        for text in ["let (M, N) = x;", "for N in x {}", "fn f(N: u8) {}", "let f = |N| 1;"] {
-            assert!(!is_lost(text), "{text}");
-        }
+    fn code_for_the_host_is_known_by_its_gate() {
+        let gate = format!("#[cfg({})]", Sides::HOST.predicate());
+        let is_for_host = |text: String| Pruner::new(&text).is_for_host(text.find("BAD").unwrap());
+        assert!(is_for_host(format!("{gate} mod m {{ fn f() {{ BAD }} }}")));
+        assert!(is_for_host(format!("fn f() {{ {gate} let a = BAD; }}")));
+        assert!(!is_for_host(format!("fn f() {{ {gate} let a = 1; BAD }}")));
     }
 
     #[test]

@@ -1,66 +1,57 @@
 //! Decides which items a kernel needs.
 //!
 //! Names lead to most of them. Impls and trait imports have no name at the place of use, so they
-//! are kept when what they are about is kept, until nothing more is added.
+//! are kept when what they are about is kept, until nothing more is added. This is only a first
+//! guess: what it misses comes back as an [`Extra`].
 
+use super::cfg::Side;
 use super::index::{Index, Item, ItemId, ItemKind, ScopeId, Target};
 use super::mentions::{Mentions, mentions, path_at};
+use super::needs::{Extra, Needs, Start};
 use super::resolve::{Resolution, Resolver};
 use super::source::Source;
 use super::syntax::{self, ItemSyntax, Path};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 /// The modules of `std` that a GPU lacks.
 const HOST_MODULES: [&str; 9] =
     ["backtrace", "env", "fs", "io", "net", "os", "path", "process", "thread"];
-/// The modules of `std` that have traits which a method call may need in scope.
+/// The modules of `std` whose imports are worth a try: they have traits, and a GPU has them.
 const TRAIT_MODULES: [&str; 11] =
     ["any", "borrow", "cmp", "convert", "error", "fmt", "hash", "iter", "ops", "slice", "str"];
-
-#[derive(Default)]
-pub(super) struct Needs {
-    /// For a trait or impl, the members to leave out. Every other item is whole.
-    pub items: BTreeMap<ItemId, Vec<Range<usize>>>,
-    pub scopes: BTreeSet<ScopeId>,
-    /// Other crates, by the name that the code knows them by.
-    pub crates: BTreeSet<String>,
-    /// Crates that are imported from, though nothing shows that the kernel uses them.
-    pub spare_crates: BTreeSet<String>,
-    /// The last segments of the derives and attributes that come from a needed crate.
-    pub macros: BTreeSet<String>,
-}
+/// The traits that say a type is plain data. The GPU's build does without their impls.
+const MARKERS: [&str; 6] =
+    ["AnyBitPattern", "CheckedBitPattern", "DeviceCopy", "NoUninit", "Pod", "Zeroable"];
 
 pub(super) struct Reach<'a> {
     index: &'a Index,
+    side: Side,
     resolver: Resolver<'a>,
     needs: Needs,
     members: HashSet<String>,
     /// Names that are members too, once a macro is kept that makes members of its input.
     macro_inputs: BTreeSet<String>,
     has_member_from_input: bool,
-    /// Scopes whose imports are in force for some kept code.
-    in_force: BTreeSet<ScopeId>,
     /// A macro's body is read once for each scope that calls it.
     read: HashSet<(ItemId, ScopeId)>,
-    derives: BTreeSet<(ScopeId, Path)>,
     /// Grows with every discovery.
     progress: usize,
 }
 
 impl<'a> Reach<'a> {
-    /// What `kernel` needs if it stands in `scope`, along with the paths in `uses`.
-    pub(super) fn needs(index: &'a Index, scope: ScopeId, kernel: &Source, uses: &[Path]) -> Needs {
+    /// What one side's build needs.
+    pub(super) fn needs(index: &'a Index, side: Side, start: &Start) -> Needs {
+        let Start { scope, kernel, uses, extras } = *start;
         let mut reach = Self {
             index,
-            resolver: Resolver::new(index),
+            side,
+            resolver: Resolver::new(index, side),
             needs: Needs::default(),
             members: HashSet::new(),
             macro_inputs: BTreeSet::new(),
             has_member_from_input: false,
-            in_force: BTreeSet::new(),
             read: HashSet::new(),
-            derives: BTreeSet::new(),
             progress: 0,
         };
         reach.keep_scope(scope);
@@ -70,15 +61,34 @@ impl<'a> Reach<'a> {
             reach.keep_path(scope, scope, path);
             reach.keep_calls_of(path);
         }
+        for extra in extras {
+            reach.keep_extra(extra, scope);
+        }
         loop {
             let before = reach.progress;
             reach.keep_impls();
             reach.keep_imports();
             reach.keep_derives();
             if reach.progress == before {
-                reach.needs.spare_crates.retain(|name| !reach.needs.crates.contains(name));
                 return reach.needs;
             }
+        }
+    }
+
+    fn keep_extra(&mut self, extra: &Extra, scope: ScopeId) {
+        match extra {
+            &Extra::Item(id) if self.index.is_on(id, self.side) => {
+                let item = &self.index.items[id];
+                self.keep(id, item.scope);
+                if matches!(item.kind, ItemKind::Impl | ItemKind::Trait) {
+                    let members = members(item);
+                    let names = members.iter().filter_map(|member| member.name(&item.source));
+                    self.members.extend(names.map(str::to_owned));
+                }
+            }
+            Extra::Item(_) => {}
+            Extra::Attribute(name) => drop(self.needs.macros.insert(name.clone())),
+            Extra::Crate(name) => self.keep_path(scope, scope, &[String::new(), name.clone()]),
         }
     }
 
@@ -90,7 +100,7 @@ impl<'a> Reach<'a> {
         for member in mentions.members.into_iter().chain(inputs.into_iter().flatten()) {
             self.progress += usize::from(self.members.insert(member));
         }
-        self.derives.extend(mentions.derives.into_iter().map(|path| (scope, path)));
+        self.needs.attributes.extend(mentions.derives.into_iter().map(|path| (scope, path)));
         for import in &mentions.imports {
             self.keep_path(scope, home, &import.path);
         }
@@ -118,6 +128,9 @@ impl<'a> Reach<'a> {
                 Target::Module(module) => self.keep_scope(module),
                 Target::Item(id) => self.keep(id, user),
                 Target::External(path) if self.is_built_in(&path[0]) => {}
+                Target::External(path) if self.is_for_host_alone(&path) => {
+                    self.needs.marker_crates.insert(path[0].clone());
+                }
                 Target::External(path) => {
                     self.progress += usize::from(self.needs.crates.insert(path[0].clone()))
                 }
@@ -149,11 +162,13 @@ impl<'a> Reach<'a> {
             ItemKind::Scope(inner) => self.keep_scope(*inner),
             ItemKind::Import(import) | ItemKind::ExternCrate(import) => {
                 let found = self.resolver.resolve(scope, scope, &import.path);
+                self.note_marker(id, &found.targets);
                 // What a module re-exports from elsewhere cannot be listed, so must be there.
                 self.put_in_force(scope);
                 self.keep_resolved(found, scope);
             }
             ItemKind::Trait | ItemKind::Impl => {
+                self.note_marker(id, &self.trait_of(item).unwrap_or_default());
                 let header = tokens.start..item.syntax.body.unwrap_or(tokens.end);
                 self.needs
                     .items
@@ -188,8 +203,8 @@ impl<'a> Reach<'a> {
         for &id in index.crates.iter().flat_map(|krate| &krate.impls) {
             let item = &index.items[id];
             if !self.needs.items.contains_key(&id)
-                && !item.host_only
                 && self.is_about_kept_items(item)
+                && index.is_on(id, self.side)
             {
                 self.keep(id, item.scope);
             }
@@ -212,10 +227,12 @@ impl<'a> Reach<'a> {
     fn imported_traits(&self) -> Vec<ItemId> {
         let is_called = |&id: &ItemId| {
             let item = &self.index.items[id];
-            matches!(item.kind, ItemKind::Trait) && !item.host_only && self.has_used_member(item)
+            matches!(item.kind, ItemKind::Trait)
+                && item.sides.has(self.side)
+                && self.has_used_member(item)
         };
         let visible =
-            self.in_force.iter().flat_map(|&scope| &self.index.scopes[scope].items).flat_map(
+            self.needs.in_force.iter().flat_map(|&scope| &self.index.scopes[scope].items).flat_map(
                 |&id| {
                     let imported = self.resolver.follow_import(id, &mut BTreeSet::new());
                     imported
@@ -303,6 +320,8 @@ impl<'a> Reach<'a> {
         let types = types_in(&item.source, subject(item));
         let is_from_unused_crate =
             self.trait_of(item).into_iter().flatten().any(|target| match target {
+                Target::External(path) if self.is_for_host_alone(&path) => false,
+                Target::External(path) if is_marker(&path) && self.is_built_in(&path[0]) => true,
                 Target::External(path) => !self.is_available(&path) && !self.has_used_member(item),
                 _ => false,
             });
@@ -338,7 +357,7 @@ impl<'a> Reach<'a> {
 
     fn put_in_force(&mut self, scope: ScopeId) {
         for scope in self.resolver.lexical_scopes(scope) {
-            self.progress += usize::from(self.in_force.insert(scope));
+            self.progress += usize::from(self.needs.in_force.insert(scope));
         }
     }
 
@@ -346,7 +365,7 @@ impl<'a> Reach<'a> {
     fn keep_imports(&mut self) {
         let index = self.index;
         let scopes =
-            self.in_force.iter().copied().chain(index.crates.iter().map(|krate| krate.root));
+            self.needs.in_force.iter().copied().chain(index.crates.iter().map(|krate| krate.root));
         for id in scopes.flat_map(|scope| index.scopes[scope].items.clone()).collect::<Vec<_>>() {
             let item = &index.items[id];
             let (ItemKind::Import(import) | ItemKind::ExternCrate(import)) = &item.kind else {
@@ -354,10 +373,9 @@ impl<'a> Reach<'a> {
             };
             let is_crate = matches!(item.kind, ItemKind::ExternCrate(_));
             let is_glob = import.name == "*" || is_crate;
-            let may_be_trait =
-                import.path.last().is_some_and(|name| name.starts_with(char::is_uppercase));
-            let applies = is_crate || self.in_force.contains(&item.scope);
-            if !applies || !(is_glob || may_be_trait) || self.needs.items.contains_key(&id) {
+            let applies = is_crate || self.needs.in_force.contains(&item.scope);
+            let is_there = item.sides.has(self.side) || self.side == Side::Device;
+            if !applies || !is_there || self.needs.items.contains_key(&id) {
                 continue;
             }
             for target in self.resolver.follow_import(id, &mut BTreeSet::new()) {
@@ -369,13 +387,13 @@ impl<'a> Reach<'a> {
                     Target::External(path)
                         if !self.is_built_in(&path[0]) && !self.is_available(&path) =>
                     {
-                        self.needs.spare_crates.insert(path[0].clone());
+                        self.needs.imported_crates.insert(path[0].clone());
                         continue;
                     }
                     Target::External(path)
                         if self.is_available(&path)
                             && (is_glob || self.may_have_methods(&path))
-                            && !item.host_only => {}
+                            && item.sides.has(self.side) => {}
                     _ => continue,
                 }
                 self.keep(id, item.scope);
@@ -383,13 +401,41 @@ impl<'a> Reach<'a> {
         }
     }
 
+    /// Keeps the derives and attributes that come from a needed crate, or are asked for.
     fn keep_derives(&mut self) {
-        for (scope, path) in self.derives.clone() {
-            let found = self.resolver.resolve(scope, scope, &path);
-            if found.targets.iter().any(|target| matches!(target, Target::External(path) if self.needs.crates.contains(&path[0]))) {
-                self.needs.macros.extend(path.last().cloned());
-                self.keep_resolved(found, scope);
+        for (scope, path) in self.needs.attributes.clone() {
+            let (found, Some(name)) = (self.resolver.resolve(scope, scope, &path), path.last())
+            else {
+                continue;
+            };
+            let is_from = |is_wanted: &dyn Fn(&Path) -> bool| {
+                found
+                    .targets
+                    .iter()
+                    .any(|to| matches!(to, Target::External(path) if is_wanted(path)))
+            };
+            if self.needs.macros.contains(name)
+                || is_from(&|path| self.needs.crates.contains(&path[0]))
+            {
+                self.needs.macros.insert(name.clone());
+            } else if is_from(&|path| self.is_for_host_alone(path) && !self.is_built_in(&path[0])) {
+                self.needs.marker_macros.insert(name.clone());
+            } else {
+                continue;
             }
+            self.keep_resolved(found, scope);
+        }
+    }
+
+    fn is_for_host_alone(&self, path: &[String]) -> bool {
+        self.side == Side::Host
+            && is_marker(path)
+            && (path[0] == "bytemuck" || self.is_built_in(&path[0]))
+    }
+
+    fn note_marker(&mut self, id: ItemId, targets: &[Target]) {
+        if matches!(targets, [Target::External(path), ..] if self.is_for_host_alone(path)) {
+            self.needs.markers.insert(id);
         }
     }
 
@@ -407,6 +453,10 @@ impl<'a> Reach<'a> {
         let module = path.get(1).map_or("", String::as_str);
         !self.is_built_in(&path[0]) || TRAIT_MODULES.contains(&module) || module == "atomic"
     }
+}
+
+fn is_marker(path: &[String]) -> bool {
+    path.last().is_some_and(|name| MARKERS.contains(&&**name))
 }
 
 /// An impl's trait and type. Code can use an impl without ever naming the traits in its bounds.

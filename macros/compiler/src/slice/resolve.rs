@@ -2,6 +2,7 @@
 //! lead to more than rustc will choose. It may also lead to less: it sees only the items that are written
 //! out, and not those that a derive or another procedural macro adds.
 
+use super::cfg::Side;
 use super::globs::Reachable;
 use super::index::{Index, ItemId, ItemKind, ScopeId, Target};
 use std::cell::{Cell, OnceCell, RefCell};
@@ -20,6 +21,7 @@ pub(super) struct Resolution {
 
 pub(super) struct Resolver<'a> {
     index: &'a Index,
+    side: Side,
     /// Where imports lead. One that is being followed leads nowhere, which ends circles.
     imports: RefCell<HashMap<ItemId, Resolution>>,
     /// How many of them are globs that are being followed.
@@ -39,9 +41,9 @@ enum Wanted {
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn new(index: &'a Index) -> Self {
+    pub(super) fn new(index: &'a Index, side: Side) -> Self {
         let (imports, open_globs, reachable, owners) = Default::default();
-        Self { index, imports, open_globs, reachable, owners }
+        Self { index, side, imports, open_globs, reachable, owners }
     }
 
     /// Resolves `path` as written in `scope`. `home` is where `$crate` leads from.
@@ -284,11 +286,12 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    /// Those of the items that are there on the GPU, or else all of them.
+    /// Those of the items that are there on this side. If the GPU has none, it takes the host's.
     fn preferred(&self, items: Option<&'a Vec<ItemId>>) -> impl Iterator<Item = ItemId> {
         let items = items.into_iter().flatten().copied();
-        let any_on_device = items.clone().any(|id| !self.index.items[id].host_only);
-        items.filter(move |&id| !(any_on_device && self.index.items[id].host_only))
+        let is_own = |id: ItemId| self.index.items[id].sides.has(self.side);
+        let borrows = self.side == Side::Device && !items.clone().any(is_own);
+        items.filter(move |&id| borrows || is_own(id))
     }
 
     fn has_variant(&self, id: ItemId, name: &str) -> bool {
@@ -330,7 +333,7 @@ mod tests {
     use super::*;
 
     fn index(text: &str) -> Index {
-        let (mut index, cfg) = (Index::default(), Cfg { host: Rc::default(), is_library: false });
+        let (mut index, cfg) = (Index::default(), Cfg { host: Rc::default() });
         index.add_crate("", cfg, Source::of_file("".as_ref(), "", 0, text.into()));
         index
     }
@@ -351,7 +354,7 @@ mod tests {
     #[test]
     fn a_module_does_not_hide_a_function_of_its_name_that_a_glob_brings() {
         let index = index("mod blur { pub fn blur() {} } pub use blur::*;");
-        let resolver = Resolver::new(&index);
+        let resolver = Resolver::new(&index, Side::Device);
         for path in ["blur", "blur::blur"] {
             assert_eq!(found(&resolver, path), ["pubfnblur(){}".into()].into());
         }
@@ -361,7 +364,7 @@ mod tests {
     fn a_variant_is_found_behind_two_globs() {
         let index =
             index("enum E { A } mod m { pub use crate::E::*; } mod n { pub use crate::m::*; }");
-        let resolver = Resolver::new(&index);
+        let resolver = Resolver::new(&index, Side::Device);
         assert_eq!(found(&resolver, "n::A"), ["enumE{A}".into()].into());
         assert!(found(&resolver, "n::B").is_empty());
     }
@@ -385,7 +388,7 @@ mod tests {
             for by in 0..MODULES {
                 pairs().for_each(|(from, to)| leads[from][to] |= leads[from][by] && leads[by][to]);
             }
-            let resolver = Resolver::new(&index);
+            let resolver = Resolver::new(&index, Side::Device);
             for (from, to) in pairs() {
                 let count = found(&resolver, &format!("m{from}::S{to}")).len();
                 assert_eq!(count, usize::from(from == to || leads[from][to]));

@@ -1,0 +1,189 @@
+//! The definitions in some modules of IR, and what each refers to.
+
+use super::body::{Body, digits, symbol_at, unescaped};
+use crate::cache::digest;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// A crate's module, then those of the libraries whose code counts too.
+#[derive(Default)]
+pub(crate) struct Program {
+    modules: Vec<Rc<Module>>,
+}
+
+struct Module {
+    text: String,
+    definitions: HashMap<String, Range<usize>>,
+    metadata: HashMap<usize, Range<usize>>,
+    bodies: RefCell<HashMap<String, Rc<Body>>>,
+    /// The symbols with each path.
+    paths: OnceCell<HashMap<String, Vec<String>>>,
+}
+
+/// A function or global. One that no module defines is foreign.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Symbol {
+    module: Option<usize>,
+    pub name: String,
+}
+
+impl Symbol {
+    pub(super) fn is_foreign(&self) -> bool {
+        self.module.is_none()
+    }
+}
+
+impl Module {
+    fn parse(text: String) -> Self {
+        let (mut definitions, mut metadata) = (HashMap::new(), HashMap::new());
+        let end_of =
+            |mark: &str, at: usize| text[at..].find(mark).map_or(text.len(), |len| at + len);
+        let mut at = 0;
+        while at < text.len() {
+            let mut end = end_of("\n", at);
+            let line = &text[at..end];
+            if line.starts_with("define ") {
+                end = end_of("\n}", at);
+                let name = symbol_at(line, line.find('@').unwrap_or(0)).0;
+                definitions.insert(name.to_owned(), at..end);
+            } else if line.starts_with('@') {
+                let (name, after) = symbol_at(line, 0);
+                if !line[after..].starts_with(" = extern") {
+                    definitions.insert(name.to_owned(), at..end);
+                }
+            } else if let Some(Ok(number)) = line.strip_prefix('!').map(|rest| digits(rest).parse())
+            {
+                metadata.insert(number, at..end);
+            }
+            at = end + 1;
+        }
+        Self { text, definitions, metadata, bodies: RefCell::default(), paths: OnceCell::new() }
+    }
+
+    /// A library that was compiled again has other hashes in its symbols.
+    fn with_path_of(&self, name: &str) -> &[String] {
+        let paths = self.paths.get_or_init(|| {
+            let mut paths = HashMap::<_, Vec<_>>::new();
+            let mut names = Vec::from_iter(&self.definitions);
+            names.sort_by_key(|(_, place)| place.start);
+            for (name, _) in names {
+                paths.entry(path_of(name)).or_default().push(name.clone());
+            }
+            paths
+        });
+        paths.get(&path_of(name)).map_or(&[], Vec::as_slice)
+    }
+
+    /// What follows `name: ` in a node of metadata.
+    fn field(&self, node: usize, name: &str) -> Option<&str> {
+        let text = &self.text[self.metadata.get(&node)?.clone()];
+        let after = |before| Some(text.split_once(&format!("{before}{name}: "))?.1);
+        after("(").or_else(|| after(", "))
+    }
+
+    fn number(&self, node: usize, name: &str) -> Option<usize> {
+        digits(self.field(node, name)?.trim_start_matches('!')).parse().ok()
+    }
+
+    fn place(&self, node: usize) -> Option<(PathBuf, usize)> {
+        let mut scopes = std::iter::successors(Some(node), |&node| self.number(node, "scope"));
+        let file = scopes.find_map(|scope| self.number(scope, "file"))?;
+        let name = unescaped(self.field(file, "filename")?.split('"').nth(1)?);
+        Some((String::from_utf8(name).ok()?.into(), self.number(node, "line")?))
+    }
+}
+
+pub(super) fn path_of(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
+}
+
+impl Program {
+    pub(crate) fn parse(text: String) -> Self {
+        Self { modules: vec![Rc::new(Module::parse(text))] }
+    }
+
+    /// With the definitions of `libraries` for what it only declares.
+    pub(crate) fn linked<'a>(&self, libraries: impl IntoIterator<Item = &'a Self>) -> Self {
+        let theirs = libraries.into_iter().flat_map(|library| library.modules.iter().cloned());
+        Self { modules: self.modules.iter().cloned().chain(theirs).collect() }
+    }
+
+    pub(crate) fn root(&self, name: &str) -> Option<Symbol> {
+        let module = self.modules.iter().position(|each| each.definitions.contains_key(name))?;
+        Some(Symbol { module: Some(module), name: name.into() })
+    }
+
+    /// What `name` may stand for in the body of `user`. There is at least one.
+    pub(super) fn meanings(&self, user: &Symbol, name: &str) -> Vec<Symbol> {
+        let symbol = |module, name: &str| Symbol { module, name: name.into() };
+        let first = user.module.unwrap_or(0);
+        let modules = || self.modules.iter().enumerate().skip(first);
+        if let Some((at, _)) = modules().find(|(_, module)| module.definitions.contains_key(name)) {
+            return vec![symbol(Some(at), name)];
+        }
+        let namesakes = modules().skip(1).flat_map(|(at, module)| {
+            module.with_path_of(name).iter().map(move |name| symbol(Some(at), name))
+        });
+        Some(Vec::from_iter(namesakes))
+            .filter(|found| !found.is_empty())
+            .unwrap_or_else(|| vec![symbol(None, name)])
+    }
+
+    pub(super) fn body(&self, symbol: &Symbol) -> Option<Rc<Body>> {
+        let module = &self.modules[symbol.module?];
+        let mut bodies = module.bodies.borrow_mut();
+        let body = bodies.entry(symbol.name.clone()).or_insert_with(|| {
+            Rc::new(Body::of(&module.text[module.definitions[&symbol.name].clone()]))
+        });
+        Some(body.clone())
+    }
+
+    /// The file and line of a function's line of IR. The first is the function's own.
+    pub(crate) fn place(&self, symbol: &Symbol, line: usize) -> Option<(PathBuf, usize)> {
+        let body = self.body(symbol)?;
+        let node = body.lines.get(line..)?.iter().find_map(|line| line.place)?;
+        self.modules[symbol.module?].place(node).filter(|place| place.1 != 0)
+    }
+
+    /// Whether a global is a `core::panic::Location`: a file's name that ends in a zero, which its
+    /// length leaves out, then a line and a column.
+    pub(super) fn is_location(&self, symbol: &Symbol, body: &Body) -> bool {
+        let check = || {
+            let [line] = &body.lines[..] else { return None };
+            let rest = line.text.strip_prefix("@ = constant <{ ptr, [16 x i8] }> <{ ptr @, ")?;
+            let len = u64::from_le_bytes(*unescaped(rest.split('"').nth(1)?).first_chunk()?);
+            let file = self.body(&self.meanings(symbol, &line.symbols[0])[0])?.bytes()?;
+            Some(file.len() as u64 == len.wrapping_add(1) && file.ends_with(&[0]))
+        };
+        check() == Some(true)
+    }
+
+    /// All that `roots` lead to, in an order that does not depend on names, and a digest of it.
+    pub(crate) fn reached(&self, roots: &[Symbol]) -> (Vec<Symbol>, String) {
+        let mut found = roots.to_vec();
+        let mut numbers: HashMap<_, _> = found.iter().cloned().zip(0..).collect();
+        let (mut text, mut links, mut next) = (String::new(), Vec::new(), 0);
+        while let Some(symbol) = found.get(next).cloned() {
+            next += 1;
+            match self.body(&symbol) {
+                None => text += &symbol.name,
+                Some(body) if self.is_location(&symbol, &body) => {}
+                Some(body) => {
+                    text.extend(body.lines.iter().map(|line| &*line.text));
+                    let names = body.lines.iter().flat_map(|line| &line.symbols);
+                    for used in names.flat_map(|name| self.meanings(&symbol, name)) {
+                        links.push(*numbers.entry(used).or_insert_with_key(|used| {
+                            found.push(used.clone());
+                            found.len() - 1
+                        }));
+                    }
+                }
+            }
+            text.push('\n');
+        }
+        (found, digest(&(text, links)))
+    }
+}

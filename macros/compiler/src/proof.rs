@@ -1,0 +1,215 @@
+//! Decides whether a slice is the program that the host runs.
+
+use crate::cache::{self, Section, digest};
+use crate::host::Host;
+use crate::interface::{Failure, Request};
+use crate::ir::{self, Difference, Program, Symbol};
+use crate::names::ROOT_SYMBOL;
+use crate::outcome::Inputs;
+use crate::record::{Reader, Writer};
+use crate::setup::Setup;
+use crate::slice::{Slice, Slicer};
+use crate::survey::{Part, Pending, Survey};
+use crate::text::is_same_file;
+use crate::twin::{self, Twin};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// The surveys of one compilation. Each is made at most once, and only if a kernel needs it.
+#[derive(Default)]
+pub(crate) struct Surveys(HashMap<Option<PathBuf>, State>);
+
+enum State {
+    Pending(Pending),
+    Done(Result<Option<Rc<Survey>>, String>),
+}
+
+/// What one kernel is on the host.
+pub(crate) struct Truth {
+    program: Program,
+    /// One for each instance.
+    roots: Vec<Symbol>,
+    /// Where the functions are that they lead to.
+    pub places: Vec<(PathBuf, usize)>,
+    /// Stands for all of that code, wherever it stands.
+    pub digest: String,
+    inputs: Inputs,
+}
+
+/// Why a slice is not what the host has.
+pub(crate) enum Mismatch {
+    Code(Box<Difference>),
+    /// The host's rustc refuses it, and says this.
+    Refused(String),
+    /// The kernel is in a macro, which has not expanded it.
+    Absent,
+}
+
+impl Surveys {
+    /// Gets those going that the slice's proof will need.
+    pub(crate) fn start(&mut self, setup: &Setup, slice: &Slice) -> Result<(), Failure> {
+        for (host, part) in parts(slice) {
+            if !self.0.contains_key(&host.root) {
+                let pending = Pending::start(&setup.cache, host, part)?;
+                self.0.insert(
+                    host.root.clone(),
+                    pending.map_or(State::Done(Ok(None)), State::Pending),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn get(&mut self, host: &Host) -> Result<Option<Rc<Survey>>, Failure> {
+        let done = match self.0.remove(&host.root) {
+            Some(State::Pending(pending)) => pending
+                .finish()
+                .map(|survey| Some(Rc::new(survey)))
+                .map_err(|failure| failure.message),
+            Some(State::Done(done)) => done,
+            None => Ok(None),
+        };
+        self.0.insert(host.root.clone(), State::Done(done.clone()));
+        done.map_err(Failure::new)
+    }
+
+    /// Whether one has shown that the crate has no errors.
+    pub(crate) fn has_passed(&self, host: &Host) -> bool {
+        matches!(self.0.get(&host.root), Some(State::Done(Ok(Some(_)))))
+    }
+
+    /// Nothing for a crate that has no file.
+    pub(crate) fn truth(
+        &mut self,
+        setup: &Setup,
+        kernel: &Request,
+        slice: &Slice,
+    ) -> Result<Option<Truth>, Failure> {
+        self.start(setup, slice)?;
+        let surveys = parts(slice).map(|(host, _)| self.get(host));
+        let Some(surveys) = surveys.collect::<Result<Option<Vec<_>>, _>>()? else {
+            return Ok(None);
+        };
+        let program = Program::default().linked(surveys.iter().map(|survey| &survey.program));
+        let mut truth =
+            Truth::of(program, kernel, &format!("{}_", kernel.id)).ok_or_else(|| {
+                Failure::new(format!(
+                    "Warpfit cannot find kernel `{}` when it compiles the crate again\n\
+                 help: the macros that declare it must expand in the same way each time",
+                    kernel.name
+                ))
+            })?;
+        for Survey { inputs, .. } in surveys.iter().map(|survey| &**survey) {
+            truth.inputs.files.extend(inputs.files.iter().cloned());
+            truth.inputs.variables.extend(inputs.variables.iter().cloned());
+        }
+        Ok(Some(truth))
+    }
+}
+
+/// The main crate first.
+fn parts(slice: &Slice) -> impl Iterator<Item = (&Host, Part)> {
+    let part = |at| if at == 0 { Part::Main } else { Part::Library };
+    slice.units.iter().rev().enumerate().map(move |(at, unit)| (&*unit.host, part(at)))
+}
+
+fn roots(program: &Program, kernel: &Request, tag: &str) -> Option<Vec<Symbol>> {
+    let numbers = 0..kernel.options.entry_names.len();
+    numbers.map(|number| program.root(&format!("{ROOT_SYMBOL}{tag}{number}"))).collect()
+}
+
+impl Truth {
+    /// `tag` is what the names of the kernel's roots have before their numbers.
+    pub(crate) fn of(program: Program, kernel: &Request, tag: &str) -> Option<Self> {
+        let roots = roots(&program, kernel, tag)?;
+        let (reached, digest) = program.reached(&roots);
+        let places = reached.iter().filter_map(|symbol| program.place(symbol, 0));
+        let places = places.collect::<HashSet<_>>().into_iter().collect();
+        Some(Self { program, roots, places, digest, inputs: Inputs::default() })
+    }
+
+    pub(crate) fn compare(
+        &self,
+        kernel: &Request,
+        twin: Twin,
+    ) -> Result<Option<Mismatch>, Failure> {
+        let copy = match twin.finish()? {
+            Ok(compiled) => compiled.program,
+            Err(said) => return Ok(Some(Mismatch::Refused(said))),
+        };
+        let Some(roots) = roots(&copy, kernel, "") else {
+            return Ok(Some(Mismatch::Absent));
+        };
+        let differences = self.roots.iter().cloned().zip(roots).filter_map(|(ours, theirs)| {
+            ir::compare([&self.program, &copy], [ours, theirs], twin::judge)
+        });
+        Ok(differences.map(Box::new).map(Mismatch::Code).next())
+    }
+
+    /// What could change the kernel on the host, and change neither its slice nor the crate's skeleton.
+    fn unseen_inputs(&self, slice: &Slice, slicer: &Slicer) -> Inputs {
+        let origins = slice.units.iter().flat_map(|unit| unit.text.origins());
+        let mut files_by_line = HashMap::<_, HashSet<_>>::new();
+        for (file, line) in origins {
+            files_by_line.entry(*line).or_default().insert(file);
+        }
+        let outside = self.places.iter().filter(|(file, line)| {
+            !files_by_line.get(line).into_iter().flatten().any(|own| is_same_file(file, own))
+        });
+        let outside = HashSet::<_>::from_iter(outside.map(|(file, _)| file.file_name()));
+        let indexed = HashSet::<_>::from_iter(slicer.paths());
+        let files = self.inputs.files.iter().filter(|file| {
+            !indexed.contains(file.as_path()) || outside.contains(&file.file_name())
+        });
+        let files = files.filter_map(|file| std::path::absolute(file).ok());
+        Inputs { files: files.collect(), variables: self.inputs.variables.clone() }
+    }
+}
+
+/// Where the cache notes that one build of a slice has been proved.
+pub(crate) struct Certificate {
+    /// It holds while the crate's skeleton and its dependencies stay the same.
+    by_skeleton: PathBuf,
+    build: String,
+}
+
+impl Certificate {
+    /// `occurrence` tells kernels apart that have the same slice.
+    pub(crate) fn new(setup: &Setup, slicer: &mut Slicer, build: &str, occurrence: usize) -> Self {
+        let host = &setup.host;
+        let libraries = Vec::from_iter(host.externs.values().map(|file| cache::stamp(file)));
+        let settings = (host.settings(), Vec::from_iter(host.cfg_options()), &host.root);
+        let key = digest(&(build, occurrence, slicer.skeleton(), libraries, settings));
+        Self { by_skeleton: setup.cache.path(Section::Proofs, &key), build: build.into() }
+    }
+
+    pub(crate) fn holds(&self, setup: &Setup) -> bool {
+        let record = setup.cache.load(&self.by_skeleton).unwrap_or_default();
+        Reader::new(&record).and_then(|mut fields| Inputs::read(&mut fields)).is_some()
+    }
+
+    /// It also holds while the host's code for the kernel stays the same.
+    fn by_code(&self, setup: &Setup, truth: &Truth, inputs: &Inputs) -> PathBuf {
+        let inputs = inputs.write(&mut Writer::default()).finish();
+        setup.cache.path(Section::Proofs, &digest(&(&self.build, &truth.digest, inputs)))
+    }
+
+    /// `inputs` are those of the GPU's build.
+    pub(crate) fn holds_for(&self, setup: &Setup, truth: &Truth, inputs: &Inputs) -> bool {
+        setup.cache.load(&self.by_code(setup, truth, inputs)).is_some()
+    }
+
+    pub(crate) fn grant(
+        &self,
+        setup: &Setup,
+        truth: &Truth,
+        inputs: &Inputs,
+        (slice, slicer): (&Slice, &Slicer),
+    ) -> Result<(), Failure> {
+        let mut unseen = truth.unseen_inputs(slice, slicer);
+        unseen.files.extend(inputs.files.iter().cloned());
+        setup.cache.store(&self.by_code(setup, truth, inputs), &[])?;
+        setup.cache.store(&self.by_skeleton, &unseen.write(&mut Writer::default()).finish())
+    }
+}

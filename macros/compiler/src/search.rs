@@ -1,0 +1,313 @@
+//! Looks for a slice of a kernel that builds for the GPU, and is proved to be what the host runs.
+//!
+//! The slicer's first guess nearly always is. If not, the slice grows, and what it needed is remembered.
+
+use crate::cache::{self, Section, digest};
+use crate::dependencies::{Built, Package};
+use crate::interface::{Failure, Request};
+use crate::outcome::Outcome;
+use crate::proof::{Certificate, Mismatch, Surveys, Truth};
+use crate::record::{Reader, Writer};
+use crate::setup::Setup;
+use crate::slice::{Choice, Extra, Located, Range, Slice, Slicer};
+use crate::twin::Twin;
+use crate::{build, disagreement, dump, growth};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+pub(crate) struct Search {
+    setup: Rc<Setup>,
+    slicer: Slicer,
+    surveys: Surveys,
+    package: Option<Package>,
+    dependencies: HashMap<BTreeSet<String>, Rc<Built>>,
+    /// The kernels that have had each build, by their ids.
+    builds: HashMap<String, Vec<String>>,
+    host_has_errors: Option<bool>,
+}
+
+pub(crate) struct Found {
+    pub slice: Slice,
+    pub built: Rc<Built>,
+    pub outcome: Outcome,
+}
+
+/// What the host's rustc makes of a slice.
+#[derive(Clone, Copy, PartialEq)]
+enum Test {
+    Passes,
+    Differs,
+    /// It has no kernel to compare.
+    Fails,
+}
+
+impl Search {
+    pub(crate) fn new(setup: Setup, first: &Request) -> Self {
+        Self {
+            slicer: Slicer::new(setup.host.clone(), first),
+            setup: Rc::new(setup),
+            surveys: Surveys::default(),
+            package: None,
+            dependencies: HashMap::new(),
+            builds: HashMap::new(),
+            host_has_errors: None,
+        }
+    }
+
+    pub(crate) fn device_files(&self) -> &[PathBuf] {
+        self.slicer.device_files()
+    }
+
+    pub(crate) fn host_has_errors(&mut self) -> bool {
+        let Setup { host, cache, .. } = &*self.setup;
+        let check = || cache.scratch().is_ok_and(|scratch| host.has_errors(&scratch.0));
+        !self.surveys.has_passed(host) && *self.host_has_errors.get_or_insert_with(check)
+    }
+
+    pub(crate) fn find(&mut self, request: &Request) -> Result<Found, Failure> {
+        let kernel = self.slicer.locate(request);
+        let guess = self.slice(&kernel, &Choice::default())?;
+        let notes = self.notes(request, &guess);
+        if let Some(choice) = self.recall(&kernel, &notes)
+            && let Ok(found) = self.attempt_choice(&kernel, &choice)
+        {
+            return self.remember(&notes[..1], &choice).map(|()| found);
+        }
+        let failure = match self.attempt(&kernel, guess) {
+            Err(failure) if failure.lacks_item && !self.host_has_errors() => failure,
+            done => return done,
+        };
+        self.open_library(|_| true)?;
+        let (choice, failure) = match self.grow_for_host(&kernel)? {
+            None => return Err(failure),
+            Some(choice) if choice == Choice::default() => (choice, failure),
+            Some(choice) => match self.attempt_choice(&kernel, &choice) {
+                Ok(found) => return self.remember(&notes, &choice).map(|()| found),
+                Err(failure) => (choice, failure),
+            },
+        };
+        let choice = self.grow_for_device(&kernel, choice, &failure)?.ok_or(failure)?;
+        self.remember(&notes, &choice)?;
+        self.attempt_choice(&kernel, &choice)
+    }
+
+    fn attempt_choice(&mut self, kernel: &Located, choice: &Choice) -> Result<Found, Failure> {
+        let slice = self.slice(kernel, choice)?;
+        self.attempt(kernel, slice)
+    }
+
+    /// Builds a slice and proves it, as far as the cache does not have that already.
+    fn attempt(&mut self, kernel: &Located, slice: Slice) -> Result<Found, Failure> {
+        let (setup, request) = (self.setup.clone(), kernel.request);
+        let built = self.dependencies(&slice)?;
+        dump::write(&request.name, "rs", &slice.units[slice.units.len() - 1].text.text)?;
+        let key = self.key(request, &slice, &built);
+        let entry = setup.cache.path(Section::Kernels, &key);
+        // Only a build leaves its IR.
+        let record = setup.cache.load(&entry).filter(|_| dump::folder().is_none());
+        let cached = record.and_then(|record| Outcome::read(&record));
+
+        let certificate = setup.host.makes_code().then(|| self.certificate(request, &key));
+        let certificate = certificate.filter(|it| cached.is_none() || !it.holds(&setup));
+        let mut early_twin = None;
+        if certificate.is_some() {
+            self.surveys.start(&setup, &slice)?;
+            early_twin = cached.is_none().then(|| Twin::start(&setup, &slice, slice.texts()));
+        }
+        let outcome = match cached {
+            Some(outcome) => outcome,
+            None => {
+                let outcome = build::build(&setup, request, &slice, &built)?;
+                setup.cache.store(&entry, &outcome.record())?;
+                outcome
+            }
+        };
+        if let Some(certificate) = certificate
+            && let Some(truth) = self.truth(kernel, &slice)?
+        {
+            let Outcome { pruned, inputs, removals, .. } = &outcome;
+            if !certificate.holds_for(&setup, &truth, inputs) {
+                let twin = match (early_twin.take(), pruned.is_empty()) {
+                    (Some(twin), true) => twin,
+                    (None, true) => Twin::start(&setup, &slice, slice.texts()),
+                    (_, false) => Twin::start(&setup, &slice, pruned.clone()),
+                };
+                if let Some(mismatch) = truth.compare(request, twin?)? {
+                    let failure = disagreement::mismatch(kernel, &slice, &mismatch, removals);
+                    return Err(Failure { lacks_item: true, ..failure });
+                }
+            }
+            certificate.grant(&setup, &truth, inputs, (&slice, &self.slicer))?;
+        }
+        drop(early_twin);
+        Ok(Found { slice, built, outcome })
+    }
+
+    fn certificate(&mut self, kernel: &Request, key: &str) -> Certificate {
+        let earlier = self.builds.entry(key.into()).or_default();
+        let occurrence = earlier.iter().position(|id| *id == kernel.id).unwrap_or(earlier.len());
+        earlier.extend((occurrence == earlier.len()).then(|| kernel.id.clone()));
+        Certificate::new(&self.setup, &mut self.slicer, key, occurrence)
+    }
+
+    fn truth(&mut self, kernel: &Located, slice: &Slice) -> Result<Option<Truth>, Failure> {
+        let setup = self.setup.clone();
+        if !setup.host.makes_code() {
+            return Ok(None);
+        } else if setup.host.root.is_some() {
+            return self.surveys.truth(&setup, kernel.request, slice);
+        }
+        // A doctest has no file to survey, so all of its items stand in for it.
+        let whole = self
+            .slicer
+            .slice(kernel, &self.slicer.widest(kernel, Choice::default(), Range::Everything, &[]));
+        let twin = Twin::start(&setup, &whole, whole.texts())?.finish()?.ok();
+        Ok(twin.and_then(|twin| Truth::of(twin.program, kernel.request, "")))
+    }
+
+    /// The smallest slice that is, on the host, what the whole crate is.
+    fn grow_for_host(&mut self, kernel: &Located) -> Result<Option<Choice>, Failure> {
+        let guess = self.slice(kernel, &Choice::default())?;
+        let places = self.truth(kernel, &guess)?.map(|truth| truth.places).unwrap_or_default();
+        let mut known = HashMap::new();
+        let mut test = |search: &mut Self, choice: &Choice| {
+            let slice = search.slice(kernel, choice)?;
+            Ok::<_, Failure>(match known.entry(digest(&(slice.texts(), &slice.host_crates))) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(search.test_on_host(kernel, &slice)?),
+            })
+        };
+        let ranges = [None, Some(Range::Near), Some(Range::Hidden), Some(Range::Everything)];
+        for (range, placement) in
+            ranges.into_iter().flat_map(|it| (0..kernel.placements()).map(move |at| (it, at)))
+        {
+            let mut widest = Choice { placement, ..Choice::default() };
+            if let Some(range) = range {
+                widest = self.slicer.widest(kernel, widest, range, &places);
+            }
+            let mut result = test(self, &widest)?;
+            while result == Test::Differs && kernel.is_in_call(placement) {
+                widest.expansion += 1;
+                result = test(self, &widest)?;
+            }
+            if result == Test::Passes {
+                let with = |extras: &[Extra]| Choice { extras: extras.to_vec(), ..widest };
+                let mut passes =
+                    |some: &[Extra]| test(self, &with(some)).map(|it| it == Test::Passes);
+                return growth::fewest(&widest.extras, &mut passes)
+                    .map(|extras| Some(with(&extras)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn test_on_host(&mut self, kernel: &Located, slice: &Slice) -> Result<Test, Failure> {
+        let setup = self.setup.clone();
+        let twin = Twin::start(&setup, slice, slice.texts())?;
+        let Some(truth) = self.truth(kernel, slice)? else {
+            let is_whole = twin.finish()?.is_ok_and(|twin| !twin.has_cuts);
+            return Ok(if is_whole { Test::Passes } else { Test::Fails });
+        };
+        Ok(match truth.compare(kernel.request, twin)? {
+            None => Test::Passes,
+            Some(Mismatch::Code(_)) => Test::Differs,
+            Some(_) => Test::Fails,
+        })
+    }
+
+    /// The host says nothing of what the GPU's own code needs, so only that build can.
+    fn grow_for_device(
+        &mut self,
+        kernel: &Located,
+        given: Choice,
+        failure: &Failure,
+    ) -> Result<Option<Choice>, Failure> {
+        let with = |extras: &[Extra]| Choice { extras: [&given.extras, extras].concat(), ..given };
+        let widest = self.slicer.widest(kernel, given.clone(), Range::Near, &[]).extras;
+        if !failure.lacks_item
+            || !self.slice(kernel, &given)?.has_sides
+            || self.attempt_choice(kernel, &with(&widest)).is_err()
+        {
+            return Ok(None);
+        }
+        let mut passes = |extras: &[Extra]| Ok(self.attempt_choice(kernel, &with(extras)).is_ok());
+        growth::fewest(&widest, &mut passes).map(|extras| Some(with(&extras)))
+    }
+
+    /// Where a kernel's choice is noted: for its text as it is, and for whatever text it comes to have.
+    fn notes(&self, kernel: &Request, guess: &Slice) -> [PathBuf; 2] {
+        let host = &self.setup.host;
+        let occurrence = kernel.id.rsplit('_').next();
+        let owner =
+            (std::env::current_dir().ok(), &host.root, host.is_test(), &kernel.name, occurrence);
+        [digest(&(&owner, guess.texts())), digest(&(&owner, &kernel.attribute.file))]
+            .map(|key| self.setup.cache.path(Section::Proofs, &key))
+    }
+
+    fn recall(&mut self, kernel: &Located, notes: &[PathBuf]) -> Option<Choice> {
+        let record = notes.iter().find_map(|note| self.setup.cache.load(note))?;
+        let words = Reader::new(&record)?.list(Reader::text)?;
+        self.slicer.recall(kernel, &words).or_else(|| {
+            self.open_library(|_| true).ok()?;
+            self.slicer.recall(kernel, &words)
+        })
+    }
+
+    fn remember(&self, notes: &[PathBuf], choice: &Choice) -> Result<(), Failure> {
+        let words = self.slicer.lasting(choice);
+        let record = Writer::default().list(&words, |out, word| out.text(word)).finish();
+        notes.iter().try_for_each(|note| self.setup.cache.store(note, &record))
+    }
+
+    /// The slice, with the package's library open if that is among its crates.
+    fn slice(&mut self, kernel: &Located, choice: &Choice) -> Result<Slice, Failure> {
+        let slice = self.slicer.slice(kernel, choice);
+        let named = || slice.host_crates.iter().chain(&slice.imported_crates);
+        if named().next().is_some() && self.open_library(|name| named().any(|own| own == name))? {
+            return Ok(self.slicer.slice(kernel, choice));
+        }
+        Ok(slice)
+    }
+
+    /// Has the slicer read the package's library, if its name `is_wanted`. Says whether that is new.
+    fn open_library(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<bool, Failure> {
+        let host = self.setup.host.clone();
+        if std::env::var_os("CARGO_MANIFEST_DIR").is_none() {
+            return Ok(false);
+        }
+        let library = self.package()?.library(&host);
+        let library = library.filter(|library| is_wanted(&library.crate_name()));
+        Ok(library.is_some_and(|library| self.slicer.add_library(library)))
+    }
+
+    fn package(&mut self) -> Result<&Package, Failure> {
+        match &mut self.package {
+            Some(package) => Ok(package),
+            none => Ok(none.insert(Package::current(&self.setup.toolchain)?)),
+        }
+    }
+
+    fn dependencies(&mut self, slice: &Slice) -> Result<Rc<Built>, Failure> {
+        if !slice.crates.is_empty() && !self.dependencies.contains_key(&slice.crates) {
+            let setup = self.setup.clone();
+            let built = self.package()?.build(&setup, &setup.host, &slice.crates)?;
+            self.dependencies.insert(slice.crates.clone(), Rc::new(built));
+        }
+        Ok(self.dependencies.get(&slice.crates).cloned().unwrap_or_default())
+    }
+
+    /// Stands for everything that goes into a build, but for the files that the slice includes.
+    fn key(&self, kernel: &Request, slice: &Slice, built: &Built) -> String {
+        let units = slice.units.iter().map(|unit| {
+            let host = &unit.host;
+            let names = (host.crate_name(), &host.runtime, host.edition(), &host.variables);
+            (&unit.text.text, names, Setup::flags(slice, host))
+        });
+        let libraries =
+            built.bitcode.iter().chain(built.externs.values()).chain([&self.setup.macros]);
+        let libraries = Vec::from_iter(libraries.map(|file| cache::stamp(file)));
+        digest(&(Vec::from_iter(units), &kernel.options, libraries, &self.setup.library))
+    }
+}

@@ -1,0 +1,95 @@
+//! Asks the host's rustc what the kernels of a whole crate are made of.
+//!
+//! It compiles the crate as it stands, to unoptimised IR, with a root for each kernel. rustc makes
+//! code for only what the roots lead to.
+
+use crate::cache::{Cache, Scratch};
+use crate::host::Host;
+use crate::interface::Failure;
+use crate::ir::Program;
+use crate::outcome::Inputs;
+use crate::rustc::{self, Running};
+use crate::unstable;
+use std::path::Path;
+use std::process::Command;
+
+pub(crate) struct Survey {
+    pub program: Program,
+    /// All that rustc read.
+    pub inputs: Inputs,
+}
+
+/// What a crate is to the compilation in hand.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Part {
+    Main,
+    /// The main crate is built against its metadata, so its code is made as cargo had it made.
+    Library,
+}
+
+/// The flags under which the same Rust gives the same IR, in a survey and in a slice's twin.
+pub(crate) fn make_comparable(rustc: &mut Command, host: &Host, part: Part, incremental: &Path) {
+    rustc.args(["--emit=llvm-ir", "-Ccodegen-units=1", "-Cno-prepopulate-passes"]);
+    rustc.arg("-Cdebuginfo=line-tables-only").args(unstable::COMPARABLE_IR);
+    rustc.env("RUSTC_BOOTSTRAP", "1");
+    if part == Part::Main {
+        rustc.args(["-Csymbol-mangling-version=v0", unstable::NO_UB_CHECKS]);
+    } else {
+        rustc.args(["--crate-type=rlib", &format!("-Copt-level={}", host.opt_level())]);
+        rustc.arg(format!("{}{}", unstable::INLINE_AS_WITH_DEBUG_INFO, host.has_debug_info()));
+        // rustc inlines less in an incremental build.
+        if host.codegen("incremental").is_some() && host.opt_level() != "0" {
+            rustc.arg(format!("-Cincremental={}", incremental.display()));
+        }
+    }
+}
+
+/// A survey that rustc is still working on.
+pub(crate) struct Pending {
+    rustc: Running,
+    scratch: Scratch,
+    name: String,
+}
+
+impl Pending {
+    /// There is none for source that came on standard input.
+    pub(crate) fn start(cache: &Cache, host: &Host, part: Part) -> Result<Option<Self>, Failure> {
+        let (Some(mut rustc), scratch) = (host.survey(), cache.scratch()?) else { return Ok(None) };
+        make_comparable(&mut rustc, host, part, &scratch.0.join("incremental"));
+        if part == Part::Main {
+            rustc.args(
+                host.codegen("incremental").map(|own| format!("-Cincremental={own}/warpfit")),
+            );
+            match host.is_executable() {
+                true => rustc.arg(unstable::NO_MAIN),
+                false => rustc.args(["--crate-type=rlib", unstable::ONLY_USED_BODIES]),
+            };
+        }
+        rustc.args(["--emit=dep-info", "--out-dir"]).arg(&scratch.0);
+        Ok(Some(Self { rustc: Running::start(&mut rustc)?, scratch, name: host.crate_name() }))
+    }
+
+    pub(crate) fn finish(self) -> Result<Survey, Failure> {
+        if let Some(error) = self.rustc.finish()?.first() {
+            let place = error.spans.first().map(|span| format!(" at {}:{}", span.file, span.line));
+            return Err(Failure::new(format!(
+                "Warpfit cannot ask rustc what the kernels of `{}` use: {}{}\nhelp: this is a bug in Warpfit",
+                self.name,
+                error.message,
+                place.unwrap_or_default()
+            )));
+        }
+        let output = self.scratch.0.join(&self.name);
+        let (files, variables) = rustc::inputs(&output.with_extension("d"));
+        Ok(Survey {
+            program: read_program(&output.with_extension("ll"))?,
+            inputs: Inputs { files, variables },
+        })
+    }
+}
+
+pub(crate) fn read_program(file: &Path) -> Result<Program, Failure> {
+    std::fs::read_to_string(file)
+        .map(Program::parse)
+        .map_err(|error| Failure::io("read", file, error))
+}

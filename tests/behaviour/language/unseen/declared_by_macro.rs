@@ -1,0 +1,3 @@
+pub(super) fn amount() -> u32 {
+    70_013
+}
