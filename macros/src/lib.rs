@@ -1,5 +1,6 @@
 //! Warpfit's procedural macros. Use them through the `warpfit` crate.
 
+mod closure;
 mod derive;
 mod describe;
 mod kernel;
@@ -58,7 +59,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// | `requires(a, b)` | Conditions on the arguments, checked before each launch |
 /// | `domain = n`, `domain = (w, h)` | The items, where no parameter says |
 /// | `block = n`, `block = (w, h)` | The only block size to launch with |
-/// | `instances(T = [f32, f64], N = [4])` | What a generic kernel is compiled for |
+/// | `instances(T = [f32, f64], N = [4])` | The only types or numbers that these generic parameters may be |
 /// | `fast_math`, `no_fma` | Looser or stricter floats |
 /// | `targets(sm_61, sm_90)` | What to emit PTX for, in place of `sm_70` |
 /// | `deny(local_memory, f64)` | Makes the use of these a compile error |
@@ -102,13 +103,44 @@ pub fn launch(input: TokenStream) -> TokenStream {
     or_error(launch::expand(input.into()))
 }
 
-/// Declares a kernel as a closure, and launches it. Each parameter takes the variable of its name.
+/// Makes a closure that can be passed to a kernel. It captures plain data, by value.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// #[gpu_kernel]
+/// fn apply(f: impl Fn(f32) -> f32, x: &mut f32) {
+///     *x = f(*x);
+/// }
+///
+/// # let gpu = Device::best()?;
+/// let (scale, mut x) = (3.0, gpu.upload(&[1.0, -2.0])?);
+/// apply(&gpu, gpu_fn!(|x| x * scale), &mut x)?;
+/// apply(&gpu, f32::abs, &mut x)?;
+/// assert_eq!(x.to_vec()?, [3.0, 6.0]);
+/// # Ok::<(), warpfit::Error>(())
+/// ```
+#[proc_macro]
+pub fn gpu_fn(input: TokenStream) -> TokenStream {
+    or_error(closure::expand(input.into()))
+}
+
+/// Compiles other crates' generic kernels for the types that this crate calls them with.
+///
+/// Write `warpfit::instantiate!();` once, anywhere in the crate. A crate that has a `gpu_fn!`, or a
+/// generic kernel with no `instances`, does not need it.
+#[proc_macro]
+pub fn instantiate(input: TokenStream) -> TokenStream {
+    or_error(syn::parse2(input.into()).map(|_: syn::parse::Nothing| kernel::registry()))
+}
+
+/// Declares a kernel as a closure, and launches it. Each parameter takes the variable of its name,
+/// and other variables are captured, as by [`gpu_fn!`].
 ///
 /// ```
 /// # use warpfit::prelude::*;
 /// # let gpu = Device::best()?;
 /// let (offset, mut x) = (10, gpu.upload(&[1u32, 2, 3])?);
-/// gpu_map!(&gpu, |offset: u32, x: &mut u32| *x += offset)?;
+/// gpu_map!(&gpu, |x: &mut u32| *x += offset)?;
 /// assert_eq!(x.to_vec()?, [11, 12, 13]);
 /// # Ok::<(), warpfit::Error>(())
 /// ```
@@ -140,6 +172,11 @@ pub fn __back_end(_: TokenStream) -> TokenStream {
 
 fn or_error(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Code that this crate or the compiler has written as text.
+fn tokens(text: &str) -> proc_macro2::TokenStream {
+    text.parse().unwrap_or_else(|error| syn::Error::from(error).into_compile_error())
 }
 
 /// The path of the `warpfit` crate, as the crate being compiled knows it.

@@ -1,11 +1,11 @@
 //! `gpu_map!`.
 
+use crate::closure::Closure;
 use crate::kernel::{self, Passing};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::visit::{self, Visit};
-use syn::{Error, Expr, ExprClosure, Ident, Pat, PatType, Result, Token};
+use syn::{Error, Expr, Pat, PatType, Result, Token};
 
 const USAGE: &str =
     "`gpu_map!` takes a device, then a closure\nhelp: write `gpu_map!(&gpu, |x: &mut f32| ..)`";
@@ -16,12 +16,14 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         input.parse::<Token![,]>().map_err(|_| Error::new_spanned(&target, USAGE))?;
         let closure = match input.parse()? {
             Expr::Closure(closure) => closure,
-            Expr::Group(group) => syn::parse2(group.expr.into_token_stream())?,
+            Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => {
+                syn::parse2(expr.into_token_stream())?
+            }
             other => return Err(Error::new_spanned(other, USAGE)),
         };
         input.parse::<Option<Token![,]>>().map(|_| (target, closure))
     };
-    let (target, closure) = parse.parse2(input)?;
+    let (target, closure) = parse.parse2(kernel::text::with_brackets(input))?;
     let typed = |input: &Pat| match input {
         Pat::Type(typed) => Ok(typed.clone()),
         _ => Err(Error::new_spanned(
@@ -30,14 +32,6 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         )),
     };
     let parameters = closure.inputs.iter().map(typed).collect::<Result<Vec<PatType>>>()?;
-    if let Some(name) = capture(&closure) {
-        return Err(Error::new(
-            name.span(),
-            format!(
-                "a kernel cannot capture `{name}`\nhelp: list it among the closure's parameters, with its type; for an item, write its path"
-            ),
-        ));
-    }
     let (runtime, mut arguments) = (crate::runtime(), Vec::new());
     for (name, passing) in
         parameters.iter().map(kernel::passing).collect::<Result<Vec<_>>>()?.into_iter().flatten()
@@ -51,56 +45,43 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
             }
         });
     }
-    let body = &closure.body;
-    let wrapper =
-        kernel::expand(TokenStream::new(), quote!(fn gpu_map(#(#parameters),*) { #body }));
+    let (mut plain, body) = (closure.clone(), &closure.body);
+    for input in &mut plain.inputs {
+        if let Pat::Type(typed) = input {
+            typed.attrs.clear();
+        }
+    }
+    let plain = Closure::of(plain)?;
+    let (function, generics) = match plain.depends_on_function() {
+        true => forwarding(&plain, &parameters),
+        false => (quote!(fn gpu_map(#(#parameters),*) { #body }), TokenStream::new()),
+    };
+    let wrapper = kernel::expand(TokenStream::new(), function);
+    arguments.extend(plain.depends_on_function().then(|| plain.expand()).transpose()?);
     Ok(quote!({
         #wrapper
-        gpu_map(#target, #(#arguments),*)
+        gpu_map #generics(#target, #(#arguments),*)
     }))
 }
 
-/// A variable from outside the closure. rustc would advise writing a closure, which this already is.
-///
-/// Only operands are looked at, since any other name may be a function's.
-fn capture(closure: &ExprClosure) -> Option<&Ident> {
-    #[derive(Default)]
-    struct Names<'a> {
-        bound: Vec<&'a Ident>,
-        operands: Vec<&'a Expr>,
-        may_hide_bindings: bool,
-    }
-    impl<'a> Visit<'a> for Names<'a> {
-        fn visit_pat(&mut self, pattern: &'a Pat) {
-            match pattern {
-                Pat::Ident(binding) => self.bound.push(&binding.ident),
-                Pat::Macro(_) => self.may_hide_bindings = true,
-                _ => {}
-            }
-            visit::visit_pat(self, pattern);
+/// A closure that needs its surroundings is passed to an open kernel, which only calls it.
+fn forwarding(closure: &Closure, parameters: &[PatType]) -> (TokenStream, TokenStream) {
+    let names =
+        Vec::from_iter(parameters.iter().enumerate().map(|(at, typed)| match &*typed.pat {
+            Pat::Ident(binding) => binding.ident.clone(),
+            _ => format_ident!("argument_{at}"),
+        }));
+    let attributes = parameters.iter().map(|typed| &typed.attrs);
+    let types =
+        Vec::from_iter(parameters.iter().map(|it| closure.outside_impl(it.ty.to_token_stream())));
+    let declared = quote!(#(#(#attributes)* #names: #types,)*);
+    let used = closure.generics.used_by(&declared.to_string());
+    let [generics, arguments, clause] =
+        [used.declared(""), used.names(), used.clause()].map(|text| crate::tokens(&text));
+    let kernel = quote! {
+        fn gpu_map<#generics TheClosure: Fn(#(#types),*)>(#declared the_closure: TheClosure) where #clause {
+            the_closure(#(#names),*)
         }
-
-        fn visit_stmt_macro(&mut self, _: &'a syn::StmtMacro) {
-            self.may_hide_bindings = true;
-        }
-
-        fn visit_expr(&mut self, expression: &'a Expr) {
-            match expression {
-                Expr::Binary(binary) => self.operands.extend([&*binary.left, &*binary.right]),
-                Expr::Index(index) => self.operands.extend([&*index.expr, &*index.index]),
-                Expr::Field(field) => self.operands.push(&field.base),
-                _ => {}
-            }
-            visit::visit_expr(self, expression);
-        }
-    }
-    let mut names = Names::default();
-    names.visit_expr_closure(closure);
-    let mut used = names.operands.iter().filter_map(|operand| match operand {
-        Expr::Path(path) if !names.may_hide_bindings => path.path.get_ident(),
-        _ => None,
-    });
-    used.find(|name| {
-        name.to_string().starts_with(char::is_lowercase) && !names.bound.contains(name)
-    })
+    };
+    (kernel, quote!(::<#arguments _>))
 }

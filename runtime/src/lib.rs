@@ -30,10 +30,10 @@ compile_error!("Warpfit needs a 64-bit little-endian target, whose data is laid 
 extern crate warpfit_device;
 
 pub use warpfit_device::{
-    Bf16, Column, DeviceCopy, Dim3, F16, Pod, Scatter, Scatter2, Scatter3, Shared, Slice2, Slice3,
-    Slot, ThreadBlock, ThreadGrid, Warp, atomic, math, mma, prefetch,
+    Bf16, Column, Composite, DeviceCopy, Dim3, F16, Pod, Scatter, Scatter2, Scatter3, Shared,
+    Slice2, Slice3, Slot, ThreadBlock, ThreadGrid, Warp, atomic, math, mma, prefetch,
 };
-pub use warpfit_macros::{DeviceCopy, gpu_kernel, gpu_map, launch};
+pub use warpfit_macros::{DeviceCopy, gpu_fn, gpu_kernel, gpu_map, instantiate, launch};
 
 macro_rules! on_host {
     ($($item:item)*) => { $(#[cfg(not(target_arch = "nvptx64"))] $item)* };
@@ -91,7 +91,7 @@ pub mod prelude {
     pub use warpfit_device::{
         Scatter, Scatter2, Scatter3, Shared, Slice2, Slice3, ThreadBlock, ThreadGrid, Warp,
     };
-    pub use warpfit_macros::{gpu_kernel, gpu_map, launch};
+    pub use warpfit_macros::{gpu_fn, gpu_kernel, gpu_map, launch};
 }
 
 /// Prints a line from a kernel, for debugging.
@@ -122,6 +122,8 @@ pub mod __private {
         pub use crate::handle::{Overridden, TargetOfUnsafe, launch, launch_unsafe, start_in_order};
         pub use crate::kernel::{Declared, Form, Image, Kernel, KernelId, LineRun, Packed, PackedView};
         pub use crate::kernel::{Parameter, Role, has_offsets, laid_out};
+        pub use crate::kernel::{Instance, Instances, OpenKernel, Root, instance};
+        pub use inventory::submit;
         pub use crate::launch::{Argument, Measures, ShowAny, ShowDebug, Shown, failed_requirement};
     }
 }

@@ -27,6 +27,7 @@ pub(crate) fn mismatch(
     }
     let (what, place) = match mismatch {
         Mismatch::Code(difference) => code(slice, difference),
+        Mismatch::Layout => ("one of its types is laid out differently there".into(), None),
         Mismatch::Absent => ("its macro does not expand alone".into(), None),
         Mismatch::Refused(said) => (format!("without the rest of the crate, {said}"), None),
     };

@@ -1,5 +1,6 @@
 //! The compilation that the macro is running in, as its command line describes it.
 
+use serde_json::{Value, json};
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -138,6 +139,11 @@ impl Host {
             };
             host.options.push((if name == "--codegen" { "-C" } else { name }.to_owned(), value));
         }
+        host.with_externs()
+    }
+
+    fn with_externs(self) -> Self {
+        let mut host = self;
         let externs = host.values("--extern").filter_map(|value| value.split_once('='));
         host.externs = externs
             .map(|(name, path)| (name.rsplit(':').next().unwrap_or(name).to_owned(), path.into()))
@@ -228,6 +234,40 @@ impl Host {
         library.variables.push(("CARGO_CRATE_NAME".into(), name.into()));
         library.externs.remove(name);
         Self { root: Some(root.into()), ..library }
+    }
+
+    /// What a dependency calls itself, whatever the code calls it.
+    pub(crate) fn library_name(&self, name: &str) -> Option<String> {
+        let file = self.externs.get(name)?.file_stem()?.to_string_lossy();
+        Some(file.strip_prefix("lib")?.split('-').next()?.to_owned())
+    }
+
+    /// All that another compilation needs to repeat this one. The crate reads the variables `read`.
+    pub(crate) fn to_json(&self, read: &[String]) -> Value {
+        let unneeded = ["--check-cfg", "--emit", "--error-format", "--json", "--out-dir"];
+        let options = self.options.iter().filter(|(name, _)| !unneeded.contains(&&**name));
+        let is_cargos = |name: &str| {
+            ["CARGO_CRATE_NAME", "CARGO_MANIFEST_", "CARGO_PKG_", "OUT_DIR"]
+                .iter()
+                .any(|it| name.starts_with(it))
+        };
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .filter(|(name, _)| is_cargos(name) || read.contains(name));
+        json!([
+            self.root.as_ref().and_then(|root| root.to_str()),
+            Vec::from_iter(options),
+            Vec::from_iter(variables)
+        ])
+    }
+
+    /// The compilation that [`to_json`](Self::to_json) describes, by this one's rustc.
+    pub(crate) fn of_json(&self, value: &Value) -> Option<Self> {
+        let (root, options, variables) = serde_json::from_value(value.clone()).ok()?;
+        Some(
+            Self { rustc: self.rustc.clone(), root, variables, options, ..Self::default() }
+                .with_externs(),
+        )
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<String> {

@@ -25,6 +25,32 @@ pub struct Request {
     pub uses: Vec<Vec<String>>,
     /// What bears on the code alone.
     pub options: Options,
+    /// For an instance of an open kernel. Its `text` then stands at the crate's root, and calls that.
+    pub assembly: Option<Rc<Assembly>>,
+}
+
+/// The code from all over a program that one instance of an open kernel is put together from.
+pub struct Assembly {
+    pub(crate) pieces: Vec<Piece>,
+    /// The symbol of the instance's root in the crate's census.
+    pub(crate) root: String,
+}
+
+/// Code that goes into some scope of a slice.
+pub(crate) struct Piece {
+    /// The crate that it goes into, unless that is the one being built.
+    pub library: Option<String>,
+    pub spot: Spot,
+    pub text: MappedText,
+    /// Goes at that crate's root, where all can name it.
+    pub at_root: String,
+}
+
+pub(crate) enum Spot {
+    /// Where a macro was called, and some of the tokens that it was given.
+    Written(Written, Vec<Written>),
+    /// Beside the item at this path, which starts within the crate.
+    Definition(Vec<String>),
 }
 
 /// Where a token was written.

@@ -4,6 +4,7 @@
 //! what the host runs. `search` runs them and keeps the results in the `cache`. Nothing here knows of the CUDA driver. Any release may change this interface.
 
 // The layers, lowest first. A module imports only from the groups above its own.
+mod generics;
 mod json;
 mod names;
 mod os;
@@ -33,6 +34,7 @@ mod slice;
 mod survey;
 mod sysroot;
 
+mod open;
 mod setup;
 
 mod dependencies;
@@ -54,16 +56,20 @@ mod session;
 
 pub use backend::serve;
 pub use cache::{CacheUsage, cache_usage, check_cache, clean_cache};
+pub use generics::Generics;
 pub use host::is_survey;
 pub use image::{DeclaredEntry, Feature, IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, Summary};
 pub use interface::{
-    Compiled, CompiledInstance, Failure, Floats, LineRun, Options, Request, Warning, Written,
+    Assembly, Compiled, CompiledInstance, Failure, Floats, LineRun, Options, Request, Warning,
+    Written,
 };
 pub use manifest::{crate_of_macro, runtime_crate_name};
 pub use names::{
     ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, ROOT_SYMBOL, WIDE_SYMBOL,
 };
-pub use session::{compile, kernel_id};
+pub use open::{SITE_MARK, Site, SiteKind, TAG_MARK, Wanted, capture_mark};
+pub use session::{compile, kernel_id, record, wanted};
+pub use slice::Enclosing;
 pub use sysroot::device_arguments;
 pub use text::{MappedText, Place};
 pub use toolchain::Toolchain;

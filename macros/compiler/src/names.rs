@@ -15,6 +15,9 @@ pub const ALIASING_SYMBOL: &str = "__warpfit_aliasing_";
 /// The start of the name of the static that leads to an instance's code on the host.
 pub const ROOT_SYMBOL: &str = "__warpfit_root_";
 
+/// Followed by a sliced library's name, what the other crates of the slice can call it.
+pub(crate) const LIBRARY_PREFIX: &str = "__library_";
+
 /// The `cfg` that holds in the GPU's build alone.
 pub(crate) const ON_GPU: &str = "target_arch = \"nvptx64\"";
 

@@ -4,7 +4,7 @@ use crate::cache::{self, Section, digest};
 use crate::host::Host;
 use crate::interface::{Failure, Request};
 use crate::ir::{self, Difference, Program, Symbol};
-use crate::names::ROOT_SYMBOL;
+use crate::names::{FACTS_SYMBOL, ROOT_SYMBOL};
 use crate::outcome::Inputs;
 use crate::record::{Reader, Writer};
 use crate::setup::Setup;
@@ -44,9 +44,16 @@ pub(crate) enum Mismatch {
     Refused(String),
     /// The kernel is in a macro, which has not expanded it.
     Absent,
+    /// The data of an open kernel's instance lies otherwise in memory.
+    Layout,
 }
 
 impl Surveys {
+    /// With the crate's census in place of its survey.
+    pub(crate) fn with_census(host: &Host, census: Rc<Survey>) -> Self {
+        Self(HashMap::from([(host.root.clone(), State::Done(Ok(Some(census))))]))
+    }
+
     /// Gets those going that the slice's proof will need.
     pub(crate) fn start(&mut self, setup: &Setup, slice: &Slice) -> Result<(), Failure> {
         for (host, part) in parts(slice) {
@@ -115,8 +122,11 @@ fn parts(slice: &Slice) -> impl Iterator<Item = (&Host, Part)> {
 }
 
 fn roots(program: &Program, kernel: &Request, tag: &str) -> Option<Vec<Symbol>> {
-    let numbers = 0..kernel.options.entry_names.len();
-    numbers.map(|number| program.root(&format!("{ROOT_SYMBOL}{tag}{number}"))).collect()
+    if let Some(assembly) = kernel.assembly.as_ref().filter(|_| !tag.is_empty()) {
+        return Some(vec![program.root(&assembly.root)?]);
+    }
+    let root = |number| program.uses(&program.root(&format!("{ROOT_SYMBOL}{tag}{number}"))?).pop();
+    (0..kernel.options.entry_names.len()).map(root).collect()
 }
 
 impl Truth {
@@ -129,10 +139,12 @@ impl Truth {
         Some(Self { program, roots, places, digest, inputs: Inputs::default() })
     }
 
+    /// `facts` are those of the GPU's build, if there is one yet.
     pub(crate) fn compare(
         &self,
         kernel: &Request,
         twin: Twin,
+        facts: Option<&[u64]>,
     ) -> Result<Option<Mismatch>, Failure> {
         let copy = match twin.finish()? {
             Ok(compiled) => compiled.program,
@@ -141,6 +153,13 @@ impl Truth {
         let Some(roots) = roots(&copy, kernel, "") else {
             return Ok(Some(Mismatch::Absent));
         };
+        // A listed instance has its facts checked by the code that the macro makes.
+        if let Some(facts) = facts.filter(|_| kernel.assembly.is_some()) {
+            let own = copy.root(&format!("{FACTS_SYMBOL}0")).and_then(|symbol| copy.bytes(&symbol));
+            if own != Some(facts.iter().flat_map(|fact| fact.to_le_bytes()).collect()) {
+                return Ok(Some(Mismatch::Layout));
+            }
+        }
         let differences = self.roots.iter().cloned().zip(roots).filter_map(|(ours, theirs)| {
             ir::compare([&self.program, &copy], [ours, theirs], twin::judge)
         });

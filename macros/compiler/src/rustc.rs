@@ -72,6 +72,8 @@ pub(crate) fn bare_command(rustc: &Path) -> Command {
     ] {
         command.env_remove(variable);
     }
+    // A macro may print, and this process's output is cargo's to read.
+    command.stdout(Stdio::null());
     command
 }
 
@@ -85,29 +87,28 @@ pub(crate) struct Running(Child);
 
 impl Running {
     pub(crate) fn start(command: &mut Command) -> Result<Self, Failure> {
-        let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+        let child = command.stderr(Stdio::piped()).spawn();
         child.map(Self).map_err(|error| Failure::io("run", command.get_program().as_ref(), error))
     }
 
-    pub(crate) fn finish(mut self) -> Result<Vec<Diagnostic>, Failure> {
+    pub(crate) fn finish(self) -> Result<Vec<Diagnostic>, Failure> {
+        self.said().map(|(errors, _)| errors)
+    }
+
+    /// Its errors, and all that it has written to standard error.
+    pub(crate) fn said(mut self) -> Result<(Vec<Diagnostic>, Vec<u8>), Failure> {
         let mut printed = Vec::new();
         let read = self.0.stderr.take().map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut printed));
         let status = read.and_then(|_| self.0.wait());
-        match (
-            status.map_err(|error| Failure::io("run", "rustc".as_ref(), error))?,
-            errors(&printed),
-        ) {
-            (status, _) if status.success() => Ok(Vec::new()),
-            (status, errors) if status.code() == Some(1) && !errors.is_empty() => Ok(errors),
-            (status, _) => {
-                let said = String::from_utf8_lossy(&printed);
-                let start: Vec<_> = said.lines().filter(|line| !line.is_empty()).take(6).collect();
-                Err(Failure::new(format!(
-                    "rustc stopped while compiling for the GPU ({status})\n{}",
-                    start.join("\n")
-                )))
-            }
+        let status = status.map_err(|error| Failure::io("run", "rustc".as_ref(), error))?;
+        let errors = if status.success() { Vec::new() } else { errors(&printed) };
+        if status.success() || (status.code() == Some(1) && !errors.is_empty()) {
+            return Ok((errors, printed));
         }
+        let said = String::from_utf8_lossy(&printed);
+        let start: Vec<_> = said.lines().filter(|line| !line.is_empty()).take(6).collect();
+        let start = start.join("\n");
+        Err(Failure::new(format!("rustc stopped while compiling for the GPU ({status})\n{start}")))
     }
 }
 

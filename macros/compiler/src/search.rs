@@ -9,7 +9,7 @@ use crate::outcome::Outcome;
 use crate::proof::{Certificate, Mismatch, Surveys, Truth};
 use crate::record::{Reader, Writer};
 use crate::setup::Setup;
-use crate::slice::{Choice, Extra, Located, Range, Slice, Slicer};
+use crate::slice::{Choice, Extra, Located, Range, Slice, Slicer, Unit};
 use crate::twin::Twin;
 use crate::{build, disagreement, dump, growth};
 use std::collections::hash_map::Entry;
@@ -44,20 +44,13 @@ enum Test {
 }
 
 impl Search {
-    pub(crate) fn new(setup: Setup, first: &Request) -> Self {
-        Self {
-            slicer: Slicer::new(setup.host.clone(), first),
-            setup: Rc::new(setup),
-            surveys: Surveys::default(),
-            package: None,
-            dependencies: HashMap::new(),
-            builds: HashMap::new(),
-            host_has_errors: None,
-        }
+    pub(crate) fn new(setup: Rc<Setup>, slicer: Slicer, surveys: Surveys) -> Self {
+        let (package, dependencies, builds, host_has_errors) = Default::default();
+        Self { setup, slicer, surveys, package, dependencies, builds, host_has_errors }
     }
 
-    pub(crate) fn device_files(&self) -> &[PathBuf] {
-        self.slicer.device_files()
+    pub(crate) fn slicer(&mut self) -> &mut Slicer {
+        &mut self.slicer
     }
 
     pub(crate) fn host_has_errors(&mut self) -> bool {
@@ -67,7 +60,7 @@ impl Search {
     }
 
     pub(crate) fn find(&mut self, request: &Request) -> Result<Found, Failure> {
-        let kernel = self.slicer.locate(request);
+        let kernel = self.slicer.locate(request)?;
         let guess = self.slice(&kernel, &Choice::default())?;
         let notes = self.notes(request, &guess);
         if let Some(choice) = self.recall(&kernel, &notes)
@@ -127,14 +120,14 @@ impl Search {
         if let Some(certificate) = certificate
             && let Some(truth) = self.truth(kernel, &slice)?
         {
-            let Outcome { pruned, inputs, removals, .. } = &outcome;
+            let Outcome { pruned, inputs, removals, instances } = &outcome;
             if !certificate.holds_for(&setup, &truth, inputs) {
                 let twin = match (early_twin.take(), pruned.is_empty()) {
                     (Some(twin), true) => twin,
                     (None, true) => Twin::start(&setup, &slice, slice.texts()),
                     (_, false) => Twin::start(&setup, &slice, pruned.clone()),
                 };
-                if let Some(mismatch) = truth.compare(request, twin?)? {
+                if let Some(mismatch) = truth.compare(request, twin?, Some(&instances[0].facts))? {
                     let failure = disagreement::mismatch(kernel, &slice, &mismatch, removals);
                     return Err(Failure { lacks_item: true, ..failure });
                 }
@@ -210,7 +203,7 @@ impl Search {
             let is_whole = twin.finish()?.is_ok_and(|twin| !twin.has_cuts);
             return Ok(if is_whole { Test::Passes } else { Test::Fails });
         };
-        Ok(match truth.compare(kernel.request, twin)? {
+        Ok(match truth.compare(kernel.request, twin, None)? {
             None => Test::Passes,
             Some(Mismatch::Code(_)) => Test::Differs,
             Some(_) => Test::Fails,
@@ -272,7 +265,10 @@ impl Search {
     }
 
     /// Has the slicer read the package's library, if its name `is_wanted`. Says whether that is new.
-    fn open_library(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<bool, Failure> {
+    pub(crate) fn open_library(
+        &mut self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<bool, Failure> {
         let host = self.setup.host.clone();
         if std::env::var_os("CARGO_MANIFEST_DIR").is_none() {
             return Ok(false);
@@ -285,14 +281,26 @@ impl Search {
     fn package(&mut self) -> Result<&Package, Failure> {
         match &mut self.package {
             Some(package) => Ok(package),
-            none => Ok(none.insert(Package::current(&self.setup.toolchain)?)),
+            none => Ok(none.insert(Package::of(&self.setup.toolchain, &self.setup.host)?)),
         }
     }
 
     fn dependencies(&mut self, slice: &Slice) -> Result<Rc<Built>, Failure> {
         if !slice.crates.is_empty() && !self.dependencies.contains_key(&slice.crates) {
             let setup = self.setup.clone();
-            let built = self.package()?.build(&setup, &setup.host, &slice.crates)?;
+            let (mut built, mut rest) = (Built::default(), slice.crates.clone());
+            // The crate being built comes first, and has those that a library names too.
+            for (at, Unit { host, .. }) in slice.units.iter().rev().enumerate() {
+                let own = BTreeSet::from_iter(
+                    rest.extract_if(.., |name| host.externs.contains_key(name)),
+                );
+                let package = self.package()?;
+                built.extend(match at {
+                    _ if own.is_empty() => continue,
+                    0 => package.build(&setup, host, &own)?,
+                    _ => package.beside(&setup.toolchain, host)?.build(&setup, host, &own)?,
+                });
+            }
             self.dependencies.insert(slice.crates.clone(), Rc::new(built));
         }
         Ok(self.dependencies.get(&slice.crates).cloned().unwrap_or_default())

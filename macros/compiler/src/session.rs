@@ -2,15 +2,20 @@
 
 use crate::backend::{BackEnd, LLVM_VARIABLE};
 use crate::cache::{self, Cache, digest, listing};
-use crate::host::Host;
+use crate::host::{Host, is_survey};
 use crate::image::Image;
 use crate::interface::{Compiled, CompiledInstance, Emitted, Failure, LineRun, Options};
 use crate::interface::{Request, Warning, Written};
+use crate::open::{self, Census, Site, Wanted};
+use crate::proof::Surveys;
 use crate::search::{Found, Search};
 use crate::setup::Setup;
+use crate::slice::Slicer;
+use crate::survey::{Part, Pending};
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
 use crate::{disagreement, dump, line_info, os};
+use serde_json::Value;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -39,42 +44,70 @@ pub fn kernel_id(name: &str, attribute: &Written, tokens: &[Written]) -> String 
 ///
 /// Gives `None` under tools that only read code, such as rustdoc and rust-analyzer.
 pub fn compile(kernel: impl Fn() -> Request) -> Result<Option<Compiled>, Failure> {
+    in_session(|session| session.compile(&kernel()))
+}
+
+/// The instances of open kernels that the crate calls. There are none in a build that makes no program.
+pub fn wanted() -> Result<Vec<Result<Wanted, Failure>>, Failure> {
+    in_session(Session::wanted).map(Option::unwrap_or_default)
+}
+
+/// What a census must be able to find of a site, in this crate's code or in its users'.
+pub fn record(site: impl Fn() -> Site) -> String {
+    if is_survey() {
+        return site().record(Value::Null, &[]);
+    }
+    let for_users = |session: &mut Session| {
+        let host = session.setup.host.clone();
+        let census = if host.is_executable() { None } else { session.census()? };
+        Ok(census.map(|census| {
+            let site = site();
+            site.record(host.to_json(&census.survey.inputs.variables), &census.probes_of(&site))
+        }))
+    };
+    // Whoever asks what is wanted is told of a failure.
+    in_session(for_users).ok().flatten().flatten().unwrap_or_default()
+}
+
+fn in_session<T>(work: impl Fn(&mut Session) -> Result<T, Failure>) -> Result<Option<T>, Failure> {
     SESSION.with_borrow_mut(|session| {
-        let mut compiled = compile_in(session, &kernel);
+        let mut done = once(session, &work);
         // Damage to the cache stops a stage in ways that say nothing of it. Making one folder again
         // may show that another, which it is made from, is damaged too.
         for _ in 0..MOST_REPAIRS {
-            if compiled.as_ref().is_err_and(|failure| failure.is_news) && listing::find_damage() {
+            if done.as_ref().is_err_and(|failure| failure.is_news) && listing::find_damage() {
                 *session = None;
-                compiled = compile_in(session, &kernel);
+                done = once(session, &work);
             }
         }
-        compiled.map_err(cache::blame_full_disk)
+        done.map_err(cache::blame_full_disk)
     })
 }
 
-fn compile_in(
+fn once<T>(
     session: &mut Option<Result<Session, String>>,
-    kernel: impl Fn() -> Request,
-) -> Result<Option<Compiled>, Failure> {
+    work: impl Fn(&mut Session) -> Result<T, Failure>,
+) -> Result<Option<T>, Failure> {
     let is_first = session.is_none();
     let session = match session {
         Some(session) => session,
         None => match Host::current() {
-            Some(host) => {
-                session.insert(Session::start(host, &kernel()).map_err(|failure| failure.message))
-            }
+            Some(host) => session.insert(Session::start(host).map_err(|failure| failure.message)),
             None => return Ok(None),
         },
     };
     match session {
-        Ok(session) => session.compile(&kernel()).map(Some),
+        Ok(session) => work(session).map(Some),
         Err(message) => Err(Failure { is_news: is_first, ..Failure::new(message.clone()) }),
     }
 }
 
 struct Session {
-    search: Search,
+    setup: Rc<Setup>,
+    /// For kernels whose instances are listed, and for open ones, which have more libraries sliced.
+    listed: Option<Search>,
+    open: Option<Search>,
+    census: Option<Result<Option<Rc<Census>>, String>>,
     /// Files and variables that an earlier kernel has told cargo of, and what one has warned of.
     tracked: HashSet<PathBuf>,
     tracked_variables: HashSet<String>,
@@ -82,7 +115,7 @@ struct Session {
 }
 
 impl Session {
-    fn start(host: Host, first: &Request) -> Result<Self, Failure> {
+    fn start(host: Host) -> Result<Self, Failure> {
         line_info::check_variable()?;
         let toolchain = Toolchain::of(&host.rustc)?;
         if host.edition() == "2015" {
@@ -95,19 +128,69 @@ impl Session {
         let (host, macros) = (Rc::new(host), os::own_library().unwrap_or_default());
         let back_end = BackEnd::new(&toolchain, &sysroot.server(), &macros);
         let library = sysroot.library(&cache, &toolchain, &back_end)?;
-        let setup = Setup { library, macros, back_end, host, toolchain, cache, sysroot };
-        let (tracked, tracked_variables, warned) = Default::default();
-        Ok(Self { search: Search::new(setup, first), tracked, tracked_variables, warned })
+        let setup = Rc::new(Setup { library, macros, back_end, host, toolchain, cache, sysroot });
+        let (listed, open, census, tracked, tracked_variables, warned) = Default::default();
+        Ok(Self { setup, listed, open, census, tracked, tracked_variables, warned })
+    }
+
+    fn census(&mut self) -> Result<Option<Rc<Census>>, Failure> {
+        let Setup { host, cache, .. } = &*self.setup;
+        let take = || {
+            let pending =
+                if host.makes_code() { Pending::start(cache, host, Part::Census)? } else { None };
+            let survey = pending.map(Pending::finish).transpose()?;
+            Ok(survey.map(|survey| Rc::new(Census::of(survey, host.clone()))))
+        };
+        let taken = self.census.get_or_insert_with(|| take().map_err(|it: Failure| it.message));
+        taken.clone().map_err(Failure::new)
+    }
+
+    fn wanted(&mut self) -> Result<Vec<Result<Wanted, Failure>>, Failure> {
+        let census = self.census().map_err(|failure| {
+            let has_errors =
+                self.setup.cache.scratch().is_ok_and(|it| self.setup.host.has_errors(&it.0));
+            Failure { is_news: !has_errors, ..failure }
+        })?;
+        let Some(census) = census else { return Ok(Vec::new()) };
+        let search = self.open_search(&census);
+        Ok(open::assemble(&census, &mut |name| {
+            search.slicer().has_library(name)
+                || search.open_library(|own| own == name).is_ok_and(|is_new| is_new)
+        }))
+    }
+
+    fn open_search(&mut self, census: &Census) -> &mut Search {
+        self.open.get_or_insert_with(|| {
+            let host = &self.setup.host;
+            let mut slicer = Slicer::new(host.clone(), None);
+            for library in census.libraries() {
+                slicer.add_library(library.clone());
+            }
+            Search::new(
+                self.setup.clone(),
+                slicer,
+                Surveys::with_census(host, census.survey.clone()),
+            )
+        })
     }
 
     fn compile(&mut self, kernel: &Request) -> Result<Compiled, Failure> {
-        match self.search.find(kernel) {
-            Ok(found) => {
+        let census = if kernel.assembly.is_some() { self.census()? } else { None };
+        let search = match census {
+            Some(census) => self.open_search(&census),
+            None => self.listed.get_or_insert_with(|| {
+                let slicer = Slicer::new(self.setup.host.clone(), Some(kernel));
+                Search::new(self.setup.clone(), slicer, Surveys::default())
+            }),
+        };
+        match search.find(kernel) {
+            Ok(mut found) => {
+                found.outcome.inputs.files.extend(search.slicer().device_files().iter().cloned());
                 let compiled = self.finish(kernel, found);
                 dump_modules(&kernel.options, &compiled).map(|()| compiled)
             }
             // A type error or a typo stops the GPU's build too, and rustc says it better.
-            Err(failure) => Err(Failure { is_news: !self.search.host_has_errors(), ..failure }),
+            Err(failure) => Err(Failure { is_news: !search.host_has_errors(), ..failure }),
         }
     }
 
@@ -116,7 +199,8 @@ impl Session {
         let mut variables = outcome.inputs.variables;
         variables.extend([dump::VARIABLE, line_info::VARIABLE, LLVM_VARIABLE].map(String::from));
         variables.retain(|name| self.tracked_variables.insert(name.clone()));
-        if let Some(start) = kernel.text.start().filter(|_| line_info::is_wanted()) {
+        let start = kernel.text.start().or_else(|| texts.iter().find_map(|(_, text)| text.start()));
+        if let Some(start) = start.filter(|_| line_info::is_wanted()) {
             for ptx in outcome.instances.iter_mut().flat_map(|instance| &mut instance.ptx) {
                 *ptx = line_info::relocate(ptx, &texts, &start);
             }
@@ -129,8 +213,7 @@ impl Session {
                 line,
             })
         });
-        let files =
-            outcome.inputs.files.iter().chain(&built.files).chain(self.search.device_files());
+        let files = outcome.inputs.files.iter().chain(&built.files);
         let files = files
             .filter_map(|file| std::path::absolute(file).ok())
             .filter(|file| self.tracked.insert(file.clone()));

@@ -10,19 +10,29 @@ use crate::ir::Program;
 use crate::outcome::Inputs;
 use crate::rustc::{self, Running};
 use crate::unstable;
+use std::fs::File;
 use std::path::Path;
 use std::process::Command;
+
+/// Its message has a type as the code sees it, with generic parameters in it. `gpu_fn!` sets it off.
+pub(crate) const TYPE_LINT: &str = "dropping_references";
+const INSTANCES: &str = "instances.txt";
 
 pub(crate) struct Survey {
     pub program: Program,
     /// All that rustc read.
     pub inputs: Inputs,
+    /// For a census: rustc's list of instances, and its diagnostics.
+    pub instances: String,
+    pub diagnostics: Vec<u8>,
 }
 
 /// What a crate is to the compilation in hand.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Part {
     Main,
+    /// The same, but with code for all that the crate does, so that every call of an open kernel shows.
+    Census,
     /// The main crate is built against its metadata, so its code is made as cargo had it made.
     Library,
 }
@@ -32,7 +42,7 @@ pub(crate) fn make_comparable(rustc: &mut Command, host: &Host, part: Part, incr
     rustc.args(["--emit=llvm-ir", "-Ccodegen-units=1", "-Cno-prepopulate-passes"]);
     rustc.arg("-Cdebuginfo=line-tables-only").args(unstable::COMPARABLE_IR);
     rustc.env("RUSTC_BOOTSTRAP", "1");
-    if part == Part::Main {
+    if part != Part::Library {
         rustc.args(["-Csymbol-mangling-version=v0", unstable::NO_UB_CHECKS]);
     } else {
         rustc.args(["--crate-type=rlib", &format!("-Copt-level={}", host.opt_level())]);
@@ -56,21 +66,27 @@ impl Pending {
     pub(crate) fn start(cache: &Cache, host: &Host, part: Part) -> Result<Option<Self>, Failure> {
         let (Some(mut rustc), scratch) = (host.survey(), cache.scratch()?) else { return Ok(None) };
         make_comparable(&mut rustc, host, part, &scratch.0.join("incremental"));
-        if part == Part::Main {
-            rustc.args(
-                host.codegen("incremental").map(|own| format!("-Cincremental={own}/warpfit")),
-            );
-            match host.is_executable() {
-                true => rustc.arg(unstable::NO_MAIN),
-                false => rustc.args(["--crate-type=rlib", unstable::ONLY_USED_BODIES]),
-            };
+        let folder = if part == Part::Census { "warpfit-census" } else { "warpfit-survey" };
+        let incremental = host.codegen("incremental").filter(|_| part != Part::Library);
+        rustc.args(incremental.map(|own| format!("-Cincremental={own}/{folder}")));
+        rustc.args(match (part, host.is_executable()) {
+            (Part::Main, true) => &[unstable::NO_MAIN][..],
+            (Part::Main, false) => &["--crate-type=rlib", unstable::ONLY_USED_BODIES],
+            (Part::Census, false) => &["--crate-type=rlib", "-Clink-dead-code"],
+            (Part::Census, true) | (Part::Library, _) => &[],
+        });
+        if part == Part::Census {
+            let list = scratch.0.join(INSTANCES);
+            rustc.stdout(File::create(&list).map_err(|error| Failure::io("write", &list, error))?);
+            rustc.args(unstable::LIST_INSTANCES).args(["--force-warn", TYPE_LINT]);
         }
         rustc.args(["--emit=dep-info", "--out-dir"]).arg(&scratch.0);
         Ok(Some(Self { rustc: Running::start(&mut rustc)?, scratch, name: host.crate_name() }))
     }
 
     pub(crate) fn finish(self) -> Result<Survey, Failure> {
-        if let Some(error) = self.rustc.finish()?.first() {
+        let (errors, diagnostics) = self.rustc.said()?;
+        if let Some(error) = errors.first() {
             let place = error.spans.first().map(|span| format!(" at {}:{}", span.file, span.line));
             return Err(Failure::new(format!(
                 "Warpfit cannot ask rustc what the kernels of `{}` use: {}{}\nhelp: this is a bug in Warpfit",
@@ -84,6 +100,8 @@ impl Pending {
         Ok(Survey {
             program: read_program(&output.with_extension("ll"))?,
             inputs: Inputs { files, variables },
+            instances: std::fs::read_to_string(self.scratch.0.join(INSTANCES)).unwrap_or_default(),
+            diagnostics,
         })
     }
 }

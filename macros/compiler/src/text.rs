@@ -2,6 +2,7 @@
 //!
 //! Only the text is compiled and cached, so moving a kernel up or down its file costs nothing.
 
+use serde_json::{Value, json};
 use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
@@ -80,6 +81,31 @@ impl MappedText {
         }
         self.lines.push(origin);
         self.column = 1;
+    }
+
+    /// Adds another text, on lines of its own.
+    pub(crate) fn extend(&mut self, other: &Self) {
+        self.text += if self.lines.is_empty() { "" } else { "\n" };
+        self.text += &other.text;
+        self.lines.extend(other.lines.iter().cloned());
+        self.column = other.column;
+    }
+
+    /// `to` has no line break.
+    pub(crate) fn replace(&mut self, from: &str, to: &str) {
+        self.text = self.text.replace(from, to);
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        let lines = self.lines.iter().map(|line| line.as_ref().map(|(file, line)| (&**file, line)));
+        json!([self.text, Vec::from_iter(lines)])
+    }
+
+    pub(crate) fn from_json(value: &Value) -> Option<Self> {
+        let (text, lines): (_, Vec<Option<(String, usize)>>) =
+            serde_json::from_value(value.clone()).ok()?;
+        let lines = lines.into_iter().map(|line| line.map(|(file, line)| (file.into(), line)));
+        Some(Self { text, lines: lines.collect(), column: usize::MAX / 2 })
     }
 
     /// Where a place in this text came from.

@@ -3,6 +3,7 @@
 use crate::cache::{self, Scratch};
 use crate::explain::SliceError;
 use crate::interface::Failure;
+use crate::names::LIBRARY_PREFIX;
 use crate::os;
 use crate::rustc::{Diagnostic, Running};
 use crate::slice::{CUT_SYMBOL, Cut, Pruner, Slice};
@@ -79,7 +80,13 @@ impl<'a> Units<'a> {
         rustc.args(["--emit=dep-info", &format!("-Cmetadata=warpfit-slice-{unit}")]);
         for (earlier, library) in self.slice.units[..unit].iter().enumerate() {
             let (name, folder) = (library.host.crate_name(), self.folder(earlier));
-            rustc.arg(format!("--extern={name}={}/lib{name}.rmeta", folder.display()));
+            let is_it = |key: &&String| own.host.library_name(key).as_ref() == Some(&name);
+            for key in
+                own.host.externs.keys().filter(is_it).chain([&format!("{LIBRARY_PREFIX}{name}")])
+            {
+                rustc.arg(format!("--extern={key}={}/lib{name}.rmeta", folder.display()));
+            }
+            rustc.arg(format!("-Ldependency={}", folder.display()));
         }
         Running::start(rustc.envs(own.host.variables.iter().cloned()))
     }

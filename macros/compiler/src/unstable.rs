@@ -23,9 +23,10 @@ pub(crate) const STD_FEATURES: &[&str] = &[
 /// For the empty crate that rustc wants under that name.
 pub(crate) const BUILTINS_FEATURES: &[&str] = &["compiler_builtins"];
 
-/// For a kernel's slice: its entries, inline PTX, and the wide entry's inlined closure.
-pub(crate) const SLICE_FEATURES: [&str; 3] =
-    ["abi_ptx", "asm_experimental_arch", "stmt_expr_attributes"];
+/// For a kernel's slice: its entries, inline PTX, a name for a closure's type, and the wide entry's
+/// inlined closure.
+pub(crate) const SLICE_FEATURES: [&str; 4] =
+    ["abi_ptx", "asm_experimental_arch", "impl_trait_in_assoc_type", "stmt_expr_attributes"];
 
 /// MIR's jump threading copies calls, and so barriers, into branches.
 pub(crate) const NO_JUMP_THREADING: &str = "-Zmir-enable-passes=-JumpThreading";
@@ -43,6 +44,9 @@ pub(crate) const COMPARABLE_IR: [&str; 2] = ["-Zshare-generics=no", "-Zfewer-nam
 /// Leaves out of a program, and out of a library, the code that no exported symbol leads to.
 pub(crate) const NO_MAIN: &str = "-Zcrate-attr=no_main";
 pub(crate) const ONLY_USED_BODIES: &str = "-Zcross-crate-inline-threshold=always";
+/// Lists every instance of a function, and has that list and diagnostics spell types out in full.
+pub(crate) const LIST_INSTANCES: [&str; 3] =
+    ["-Zprint-mono-items", "-Ztrim-diagnostic-paths=no", "-Zwrite-long-types-to-disk=no"];
 /// Followed by whether a library was built with debug information, on which its MIR depends.
 pub(crate) const INLINE_AS_WITH_DEBUG_INFO: &str = "-Zinline-mir-preserve-debug=";
 

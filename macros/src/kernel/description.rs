@@ -1,7 +1,7 @@
 //! An instance's description for the runtime, its CPU entry, and the checks that both sides agree.
 
 use super::device::{self, Facts, ParameterFacts};
-use super::instances::Instance;
+use super::instances::{self, Instance};
 use super::parameter::Parameter;
 use super::{Definition, entry, text};
 use crate::private;
@@ -18,57 +18,75 @@ pub(super) fn of(
     instance: &Instance,
     compiled: Option<&CompiledInstance>,
 ) -> TokenStream {
-    let (private, signature, axes) = (private(), &kernel.function.sig, kernel.axes);
+    let (private, signature) = (private(), &kernel.function.sig);
     let (constants, agreement) = (entry::constants(kernel), agreement(kernel, compiled));
-    let (name, entry_name) =
-        (instance.name(&signature.ident), instance.entry_name(&signature.ident));
-    let (is_unsafe, is_cooperative) =
-        (matches!(signature.safety, Safety::Unsafe(_)), kernel.is_cooperative());
-    let block = if kernel.options.block.is_some() { quote!(Some(__BLOCK)) } else { quote!(None) };
-    let parameters: Vec<_> = kernel.parameters.iter().filter_map(parameter).collect();
-    let count = parameters.len();
-    let images =
-        compiled.iter().flat_map(|compiled| &compiled.images).map(|each| image(&name, each));
-    let (lanes, is_heavy, prints) = compiled.map_or((0, false, false), |compiled| {
-        (Facts(&compiled.facts).lanes(), compiled.is_heavy, compiled.images[0].prints)
-    });
-    let taken = kernel.parameters.iter().filter_map(entry::on_cpu).enumerate().map(
-        |(at, (pattern, ty))| quote!(let #pattern: #ty = __arguments.at(__PARAMETERS[#at].offset);),
-    );
-    let call = entry::call(kernel, |_| None);
+    let (name, parameters) = (instance.name(&signature.ident), parameters(kernel));
+    let count = kernel.parameters.iter().filter(|it| it.meaning.packed.is_some()).count();
+    let (on_cpu, outline) =
+        (on_cpu(kernel, quote!(__PARAMETERS)), outline(kernel, quote!(__PARAMETERS)));
+    let compiled = compiled_fields(&name, compiled);
     let code = quote! {
         #constants
         #[allow(dead_code)]
         const _: () = { #agreement };
-        const __PARAMETERS: &[#private::Parameter; #count] = &#private::laid_out([#(#parameters),*]);
+        const __PARAMETERS: &[#private::Parameter; #count] = #parameters;
         unsafe fn __on_cpu(__arguments: #private::Arguments<'_>, __work: &mut #private::Work<'_>) {
-            // SAFETY: the runtime packed these parameters, and has checked the launch.
-            unsafe {
-                #(#taken)*
-                __work.run(|__at| #call);
-            }
+            #on_cpu
         }
-        static __KERNEL: #private::Kernel = #private::Kernel {
-            name: #name,
-            entry: #entry_name,
-            file: ::core::file!(),
-            line: ::core::line!(),
-            is_unsafe: #is_unsafe,
-            axes: #axes,
-            is_cooperative: #is_cooperative,
-            block: ::core::option::Option::#block,
-            parameters: __PARAMETERS,
-            images: &[#(#images),*],
-            lanes: #lanes,
-            is_heavy: #is_heavy,
-            prints: #prints,
-            lines: __LINES,
-            on_cpu: __on_cpu,
-            id: #private::KernelId::new(),
-        };
+        static __KERNEL: #private::Kernel =
+            #private::Kernel { #outline #compiled lines: __LINES, on_cpu: __on_cpu };
         &__KERNEL
     };
     instance.scope(signature, code)
+}
+
+/// The fields of the runtime's `Kernel` that the definition alone decides.
+pub(super) fn outline(kernel: &Definition, parameters: TokenStream) -> TokenStream {
+    let (private, axes, is_cooperative) = (private(), kernel.axes, kernel.is_cooperative());
+    let is_unsafe = matches!(kernel.function.sig.safety, Safety::Unsafe(_));
+    let block = option(&kernel.options.block.as_ref().map(|_| quote!(__BLOCK)));
+    quote! {
+        file: ::core::file!(),
+        line: ::core::line!(),
+        is_unsafe: #is_unsafe,
+        axes: #axes,
+        is_cooperative: #is_cooperative,
+        block: #block,
+        parameters: #parameters,
+        id: #private::KernelId::new(),
+    }
+}
+
+/// Those that come of compiling the instance `name`.
+pub(super) fn compiled_fields(name: &str, compiled: Option<&CompiledInstance>) -> TokenStream {
+    let images =
+        compiled.iter().flat_map(|compiled| &compiled.images).map(|each| image(name, each));
+    let (lanes, is_heavy, prints) = compiled.map_or((0, false, false), |compiled| {
+        (Facts(&compiled.facts).lanes(), compiled.is_heavy, compiled.images[0].prints)
+    });
+    let entry = instances::entry_name(name);
+    quote!(name: #name, entry: #entry, images: &[#(#images),*], lanes: #lanes, is_heavy: #is_heavy, prints: #prints,)
+}
+
+/// The body of the CPU's entry, which finds its offsets in the constant `parameters`.
+pub(super) fn on_cpu(kernel: &Definition, parameters: TokenStream) -> TokenStream {
+    let taken = kernel.parameters.iter().filter_map(entry::on_cpu).enumerate().map(
+        |(at, (pattern, ty))| quote!(let #pattern: #ty = __arguments.at(#parameters[#at].offset);),
+    );
+    let call = entry::call(kernel, &entry::function(kernel), |_| None);
+    quote! {
+        // SAFETY: the runtime packed these parameters, and has checked the launch.
+        unsafe {
+            #(#taken)*
+            __work.run(|__at| #call);
+        }
+    }
+}
+
+/// A constant reference to the runtime's `Parameter`s.
+pub(super) fn parameters(kernel: &Definition) -> TokenStream {
+    let (private, parameters) = (private(), kernel.parameters.iter().filter_map(parameter));
+    quote!(&#private::laid_out([#(#parameters),*]))
 }
 
 /// The runtime's `Parameter`, if the launch supplies anything.
@@ -78,7 +96,7 @@ fn parameter(parameter: &Parameter) -> Option<TokenStream> {
     let ty = parameter.meaning.data_type.as_ref().map_or(quote!(u32), ToTokens::to_token_stream);
     let written = parameter.is_written().then(|| {
         let describer = crate::describe::describer(&ty);
-        quote!(.written(#describer))
+        quote!(.written(#describer.or_plain::<#ty>()))
     });
     Some(quote!(#private::Parameter::of::<#ty, #packed>(#name, #private::Role::#role) #written))
 }

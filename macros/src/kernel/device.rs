@@ -3,7 +3,7 @@
 use super::associated::Associated;
 use super::entry::{self, OnGpu};
 use super::parameter::{InWide, Packed, Parameter, tile_constant};
-use super::{Definition, text};
+use super::{Definition, instances, text};
 use crate::layout::fingerprint;
 use crate::private;
 use proc_macro2::{Span, TokenStream};
@@ -12,82 +12,92 @@ use syn::ext::IdentExt;
 use syn::parse_quote;
 use warpfit_compiler::{
     ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, ROOT_SYMBOL,
-    WIDE_SYMBOL,
+    Request, WIDE_SYMBOL,
 };
 
 /// What the compiler is given.
-pub(super) fn request(kernel: &Definition) -> warpfit_compiler::Request {
-    let (mut function, mut source) = (kernel.function.clone(), MappedText::default());
-    (function.attrs, function.vis) = (Vec::new(), syn::Visibility::Inherited);
-    source.push_generated("#[inline(always)]");
-    text::mapped(&function, &mut source);
-    let (parameters, mut entries) =
-        (Vec::from_iter(kernel.parameters.iter().flat_map(entry::on_gpu)), Vec::new());
+pub(super) fn request(kernel: &Definition) -> Request {
+    let (signature, function) = (&kernel.function.sig, entry::function(kernel));
+    let (mut source, mut entries) = (own_text(kernel), Vec::new());
     for (number, instance) in kernel.instances.iter().enumerate() {
-        let constants = entry::constants(kernel);
-        let no_block = kernel.options.block.is_none().then(|| {
-            quote!(
-                const __BLOCK: [usize; 3] = [0; 3];
-            )
-        });
-        let scalar = scalar_entry(kernel, &parameters, number);
-        let wide = wide_entry(kernel, &parameters, number);
-        let mut both = quote!(#scalar #wide);
-        let printed = text::printed(Associated::of(&function.sig).resolve(both.clone()));
+        let mut on_gpu = self::entries(kernel, &function, number);
+        let printed = text::printed(Associated::of(signature).resolve(on_gpu.clone()));
         // The slicer must see a macro in a type, which may be one that it rewrites.
         if !printed.contains('!') {
             entries.push(printed);
-            both = format_ident!("{ENTRIES_MARK}").into_token_stream();
+            on_gpu = format_ident!("{ENTRIES_MARK}").into_token_stream();
         }
-        let (facts, aliasing) = (facts(kernel, number), aliasing(&parameters, number));
-        let root = root(kernel, &number.to_string());
-        let block = instance.scope(
-            &function.sig,
-            quote! {
-                #constants
-                #[cfg(not(target_arch = "nvptx64"))] #root
-                #[cfg(target_arch = "nvptx64")] const _: () = { #no_block #facts #aliasing #both };
-            },
-        );
-        let choices = instance.choices(&function.sig);
+        let facts = facts(kernel, number, &Vec::from_iter(kernel.parameters.iter().map(layout)));
+        let (constants, root) = (entry::constants(kernel), root(kernel, &number.to_string()));
+        let code = quote! {
+            #constants
+            #[cfg(not(target_arch = "nvptx64"))] #root
+            #[cfg(target_arch = "nvptx64")] const _: () = { #facts #on_gpu };
+        };
+        let (choices, block) = (instance.choices(signature), instance.scope(signature, code));
         source.push_generated(&text::printed(quote!(const _: () = { #(#choices)* #block };)));
     }
     let segments = |path: &syn::Path| {
-        path.leading_colon
-            .iter()
-            .map(|_| String::new())
-            .chain(path.segments.iter().map(|segment| segment.ident.unraw().to_string()))
-            .collect()
+        let names = path.segments.iter().map(|segment| segment.ident.unraw().to_string());
+        path.leading_colon.iter().map(|_| String::new()).chain(names).collect()
     };
-    warpfit_compiler::Request {
-        name: function.sig.ident.unraw().to_string(),
+    let names = kernel.instances.iter().map(|instance| instance.name(&signature.ident));
+    Request {
+        name: signature.ident.unraw().to_string(),
         id: kernel.id.clone(),
         text: source,
         entries,
         attribute: text::written(Span::call_site()),
         tokens: kernel.origins.clone(),
         uses: kernel.options.uses.iter().map(segments).collect(),
-        options: Options {
-            entry_names: kernel
-                .instances
-                .iter()
-                .map(|instance| instance.entry_name(&function.sig.ident))
-                .collect(),
-            floats: kernel.options.floats,
-            targets: kernel.options.targets.clone(),
-        },
+        options: options(kernel, names),
+        assembly: None,
     }
 }
 
-/// The static that leads to all of an instance's code and constants, for the host's rustc to follow.
+/// The user's function, as a slice has it.
+pub(super) fn own_text(kernel: &Definition) -> MappedText {
+    let (mut function, mut source) = (kernel.function.clone(), MappedText::default());
+    (function.attrs, function.vis) = (Vec::new(), syn::Visibility::Inherited);
+    source.push_generated("#[inline(always)]");
+    text::mapped(&function, &mut source);
+    source
+}
+
+/// For the instances with these names.
+pub(super) fn options(kernel: &Definition, names: impl Iterator<Item = String>) -> Options {
+    Options {
+        entry_names: names.map(|name| instances::entry_name(&name)).collect(),
+        floats: kernel.options.floats,
+        targets: kernel.options.targets.clone(),
+    }
+}
+
+/// An instance's entries, which call `function`, and what they may assume.
+pub(super) fn entries(kernel: &Definition, function: &TokenStream, number: usize) -> TokenStream {
+    let parameters = Vec::from_iter(kernel.parameters.iter().flat_map(entry::on_gpu));
+    let scalar = scalar_entry(kernel, function, &parameters, number);
+    let (wide, aliasing) =
+        (wide_entry(kernel, function, &parameters, number), aliasing(&parameters, number));
+    quote!(#aliasing #scalar #wide)
+}
+
+/// What leads to all of an instance's code and constants, for the host's rustc to follow.
+pub(super) fn root_value(kernel: &Definition) -> TokenStream {
+    let (function, sizes) = (entry::function(kernel), entry::sizes(kernel));
+    let sizes = sizes.iter().map(|(_, value)| value);
+    quote!(&(#function as *const (), &[#(#sizes),*]))
+}
+
 pub(super) fn root(kernel: &Definition, tag: &str) -> TokenStream {
-    let (symbol, function) = (format!("{ROOT_SYMBOL}{tag}"), entry::function(kernel));
-    let block = kernel.options.block.iter().map(|_| format_ident!("__BLOCK"));
-    let tiled = kernel.parameters.iter().filter(|parameter| parameter.meaning.tile.is_some());
-    let constants = block.chain(tiled.map(|parameter| tile_constant(parameter.position)));
+    exported_root(tag, root_value(kernel))
+}
+
+pub(super) fn exported_root(tag: &str, value: TokenStream) -> TokenStream {
+    let symbol = format!("{ROOT_SYMBOL}{tag}");
     quote! {
         #[unsafe(export_name = #symbol)]
-        static mut __ROOT: (*const (), &[[usize; 3]]) = (#function as *const (), &[#(#constants),*]);
+        static mut __ROOT: &(*const (), &[[usize; 3]]) = #value;
     }
 }
 
@@ -130,17 +140,24 @@ pub(super) fn layout(parameter: &Parameter) -> TokenStream {
     }
 }
 
-fn facts(kernel: &Definition, number: usize) -> TokenStream {
+/// `layouts` has each parameter's fingerprint.
+pub(super) fn facts(kernel: &Definition, number: usize, layouts: &[TokenStream]) -> TokenStream {
     let (symbol, count) = (format!("{FACTS_SYMBOL}{number}"), 4 + 4 * kernel.parameters.len());
     let (name, private) = (format_ident!("{symbol}"), private());
     let elements = wide_parameters(kernel).map(|parameter| &parameter.meaning.data_type);
     let of_parameters = kernel.parameters.iter().map(|parameter| {
         let ty = parameter.meaning.data_type.clone().unwrap_or(parse_quote!(()));
-        let (layout, tile) = (layout(parameter), tile_constant(parameter.position));
+        let (layout, tile) = (&layouts[parameter.position], tile_constant(parameter.position));
         let tile = parameter.meaning.tile.as_ref().map_or(quote!(1), |_| quote!(#tile[0] * #tile[1] * #tile[2]));
         quote!(::core::mem::size_of::<#ty>() as u64, ::core::mem::align_of::<#ty>() as u64, #layout, (#tile) as u64)
     });
+    let no_block = kernel.options.block.is_none().then(|| {
+        quote!(
+            const __BLOCK: [usize; 3] = [0; 3];
+        )
+    });
     quote! {
+        #no_block
         const __LANES: usize = #private::lanes(&[#(::core::mem::size_of::<#elements>()),*]);
         #[unsafe(export_name = #symbol)]
         static #name: [u64; #count] = [__BLOCK[0] as u64, __BLOCK[1] as u64, __BLOCK[2] as u64, __LANES as u64, #(#of_parameters),*];
@@ -193,14 +210,24 @@ fn entry_function(
     }
 }
 
-fn scalar_entry(kernel: &Definition, parameters: &[OnGpu], number: usize) -> TokenStream {
-    let call = entry::call(kernel, |parameter| parameter.meaning.bound_on_gpu.clone());
+fn scalar_entry(
+    kernel: &Definition,
+    function: &TokenStream,
+    parameters: &[OnGpu],
+    number: usize,
+) -> TokenStream {
+    let call = entry::call(kernel, function, |parameter| parameter.meaning.bound_on_gpu.clone());
     // A cooperative kernel's threads must all reach its barriers, so none returns early.
     let body = if kernel.is_cooperative() { call } else { quote!(if __at.in_domain() { #call }) };
     entry_function(&format!("{ENTRY_SYMBOL}{number}"), kernel, parameters, body)
 }
 
-fn wide_entry(kernel: &Definition, parameters: &[OnGpu], number: usize) -> TokenStream {
+fn wide_entry(
+    kernel: &Definition,
+    function: &TokenStream,
+    parameters: &[OnGpu],
+    number: usize,
+) -> TokenStream {
     let (private, pack) = (private(), |position| format_ident!("__pack_{position}"));
     let (mut loads, mut stores) = (Vec::new(), Vec::new());
     for parameter in wide_parameters(kernel) {
@@ -215,7 +242,7 @@ fn wide_entry(kernel: &Definition, parameters: &[OnGpu], number: usize) -> Token
     if loads.is_empty() {
         return TokenStream::new();
     }
-    let in_pack = entry::call(kernel, |parameter| {
+    let in_pack = entry::call(kernel, function, |parameter| {
         let borrow = if parameter.is_written() { quote!(&mut) } else { quote!(&) };
         let pack = pack(parameter.position);
         match parameter.meaning.in_wide {
@@ -224,7 +251,7 @@ fn wide_entry(kernel: &Definition, parameters: &[OnGpu], number: usize) -> Token
             InWide::Same | InWide::Impossible => None,
         }
     });
-    let single = entry::call(kernel, |_| None);
+    let single = entry::call(kernel, function, |_| None);
     let body = quote! {
         if #private::has_pack::<__LANES>(&__at) {
             let __first = __at.index[0].wrapping_mul(__LANES);

@@ -5,7 +5,7 @@ use super::parameter::{Packed, Parameter, tile_constant};
 use super::{Definition, instances};
 use crate::private;
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::Ident;
 
 /// One parameter of a GPU's entry, after the domain.
@@ -44,36 +44,36 @@ pub(super) fn on_cpu(parameter: &Parameter) -> Option<(TokenStream, TokenStream)
     })
 }
 
-/// The constants for a declared block and tiles, which [`call`] and the descriptions use.
-pub(super) fn constants(kernel: &Definition) -> TokenStream {
-    let block = kernel.options.block.iter().map(|block| block.padded());
+/// The name and value of each constant for a declared block or tile, which [`call`] and the descriptions use.
+pub(super) fn sizes(kernel: &Definition) -> Vec<(Ident, TokenStream)> {
+    let block = kernel.options.block.iter().map(|block| (format_ident!("__BLOCK"), block.padded()));
     let tiles = kernel.parameters.iter().filter_map(|parameter| {
-        let sizes = parameter.meaning.tile.as_ref()?.padded();
-        let name = tile_constant(parameter.position);
-        Some(quote!(const #name: [usize; 3] = #sizes;))
+        Some((tile_constant(parameter.position), parameter.meaning.tile.as_ref()?.padded()))
     });
-    quote! {
-        #(const __BLOCK: [usize; 3] = #block;)*
-        #(#tiles)*
-    }
+    block.chain(tiles).collect()
 }
 
-/// The call for the thread at `__at`. `instead` may supply an argument of its own.
+/// Those as items.
+pub(super) fn constants(kernel: &Definition) -> TokenStream {
+    let (names, values): (Vec<_>, Vec<_>) = sizes(kernel).into_iter().unzip();
+    quote!(#(const #names: [usize; 3] = #values;)*)
+}
+
+/// The call of `function` for the thread at `__at`. `instead` may supply an argument of its own.
 pub(super) fn call(
     kernel: &Definition,
+    function: &TokenStream,
     instead: impl Fn(&Parameter) -> Option<TokenStream>,
 ) -> TokenStream {
     let arguments = (kernel.parameters.iter())
         .map(|parameter| instead(parameter).unwrap_or_else(|| parameter.meaning.bound.clone()));
-    let function = function(kernel);
     quote!(#function(#(#arguments),*))
 }
 
 /// The user's function, with the generic arguments that are in scope.
 pub(super) fn function(kernel: &Definition) -> TokenStream {
-    let (name, generics) = (
-        &kernel.function.sig.ident,
-        instances::parameters(&kernel.function.sig.generics).map(|(name, _)| name),
-    );
+    let signature = &kernel.function.sig;
+    let (name, generics) = (&signature.ident, instances::parameters(&signature.generics));
+    let generics = generics.map(|(name, _)| name);
     quote!(#name::<#(#generics),*>)
 }

@@ -2,18 +2,18 @@
 
 use super::instances::{self, InstanceTrait};
 use super::parameter::{Length, Parameter, Passed};
-use super::{Definition, description, device, entry, text};
+use super::{Definition, description, device, text};
 use crate::private;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, ItemFn, Safety};
-use warpfit_compiler::{Compiled, Warning};
+use warpfit_compiler::Compiled;
 
 /// With nothing `compiled`, the kernel runs only on the CPU device.
 pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenStream {
     let ItemFn { sig, block, .. } = &kernel.function;
-    let (private, target, count) = (private(), target(), kernel.instances.len());
+    let (private, count) = (private(), kernel.instances.len());
     let bound = InstanceTrait::of(kernel).as_ref().map(InstanceTrait::for_wrapper);
     let number =
         bound.map_or(quote!(0), |(subject, applied)| quote!(<#subject as #applied>::NUMBER));
@@ -23,46 +23,56 @@ pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenS
         quote!(#pattern => #found)
     });
     let (lines, inputs) = (lines(compiled), compiled.map(inputs));
-    let warnings = compiled.iter().flat_map(|all| &all.warnings).map(|each| warning(kernel, each));
+    let warnings = compiled.iter().flat_map(|all| &all.warnings).map(|each| {
+        let span = each.place.as_ref().and_then(|place| text::span_at(&kernel.function, place));
+        warning(&each.message, span.unwrap_or(sig.ident.span()))
+    });
+    let find = quote! {
+        #[inline]
+        #sig #block
+
+        #inputs
+        #(#warnings)*
+        static __LINES: &[#private::LineRun] = &[#(#lines),*];
+        match #number { #(#descriptions)* }
+    };
+    launcher(kernel, find, TokenStream::new())
+}
+
+/// The wrapper, given statements that `find` the runtime's `Kernel`. It has `bounds` beside the user's.
+pub(super) fn launcher(kernel: &Definition, find: TokenStream, bounds: TokenStream) -> TokenStream {
+    let (private, target) = (private(), target());
     let (settings, arguments) = (settings(kernel), kernel.parameters.iter().filter_map(argument));
-    let launch = match sig.safety {
+    let launch = match kernel.function.sig.safety {
         Safety::Unsafe(_) => quote!(launch_unsafe),
         _ => quote!(launch),
     };
     let body = quote! {
         // In a block of its own, or the function would hide a parameter of the same name.
-        let __kernel = {
-            #[inline]
-            #sig #block
-
-            #inputs
-            #(#warnings)*
-            static __LINES: &[#private::LineRun] = &[#(#lines),*];
-            match #number { #(#descriptions)* }
-        };
+        let __kernel = { #find };
         #settings
         let __arguments = [#(#arguments),*];
         // SAFETY: the description and the arguments come from one list of parameters.
         unsafe { #private::#launch(#target, __kernel, __domain, &__arguments) }
     };
-    wrapper(kernel, body)
+    wrapper(kernel, body, bounds)
 }
 
 /// A wrapper that launches nothing, and has a root for each instance.
 pub(super) fn for_survey(kernel: &Definition) -> TokenStream {
-    let (ItemFn { sig, block, .. }, constants) = (&kernel.function, entry::constants(kernel));
+    let ItemFn { sig, block, .. } = &kernel.function;
     let roots = kernel.instances.iter().map(|instance| {
         let root = device::root(kernel, &format!("{}_{}", kernel.id, instance.number));
-        instance.scope(sig, quote!(#constants #root))
+        instance.scope(sig, root)
     });
-    wrapper(kernel, quote!({ #[inline] #sig #block #(#roots)* } loop {}))
+    wrapper(kernel, quote!({ #[inline] #sig #block #(#roots)* } loop {}), TokenStream::new())
 }
 
 fn target() -> Ident {
     Ident::new("gpu", Span::mixed_site())
 }
 
-fn wrapper(kernel: &Definition, body: TokenStream) -> TokenStream {
+fn wrapper(kernel: &Definition, body: TokenStream, more_bounds: TokenStream) -> TokenStream {
     let ItemFn { attrs, vis, sig, .. } = &kernel.function;
     let (runtime, private, target) = (crate::runtime(), private(), target());
     let (name, safety) = (&sig.ident, &sig.safety);
@@ -81,7 +91,11 @@ fn wrapper(kernel: &Definition, body: TokenStream) -> TokenStream {
     let generics = instances::parameters(&sig.generics).map(|(_, parameter)| parameter);
 
     let passed = kernel.parameters.iter().filter_map(|parameter| declaration(kernel, parameter));
-    let choices = kernel.instances.iter().flat_map(|instance| instance.choices(sig));
+    let choices = kernel
+        .instances
+        .iter()
+        .filter(|_| !kernel.is_open())
+        .flat_map(|instance| instance.choices(sig));
     let (tracking, target_bound) = match safety {
         Safety::Unsafe(_) => (Some(quote!(#[track_caller])), quote!(#private::TargetOfUnsafe)),
         _ => (None, quote!(#runtime::Target)),
@@ -96,7 +110,7 @@ fn wrapper(kernel: &Definition, body: TokenStream) -> TokenStream {
         #tracking
         #vis #safety fn #name<#(#generics),*>(#target: &(impl #target_bound + ?::core::marker::Sized), #(#passed),*) -> #runtime::Result<()>
         where
-            #(#bounds),*
+            #(#bounds,)* #more_bounds
         {
             #body
         }
@@ -104,9 +118,8 @@ fn wrapper(kernel: &Definition, body: TokenStream) -> TokenStream {
 }
 
 /// A macro has no other way to warn on stable Rust than to use something deprecated.
-fn warning(kernel: &Definition, Warning { message, place }: &Warning) -> TokenStream {
-    let span = place.as_ref().and_then(|place| text::span_at(&kernel.function, place));
-    let used = Ident::new("on_gpu", span.unwrap_or(kernel.function.sig.ident.span()));
+pub(super) fn warning(message: &str, span: Span) -> TokenStream {
+    let used = Ident::new("on_gpu", span);
     quote!(const _: () = {
         #[deprecated(note = #message)]
         macro_rules! on_gpu { () => {} }
@@ -226,7 +239,7 @@ fn argument(parameter: &Parameter) -> Option<TokenStream> {
     })
 }
 
-fn lines(compiled: Option<&Compiled>) -> Vec<TokenStream> {
+pub(super) fn lines(compiled: Option<&Compiled>) -> Vec<TokenStream> {
     let private = private();
     let run = |run: &warpfit_compiler::LineRun| {
         let (slice, slice_line, file, line) =
@@ -237,7 +250,7 @@ fn lines(compiled: Option<&Compiled>) -> Vec<TokenStream> {
 }
 
 /// Has cargo rebuild the crate when something changes that only the GPU's build read.
-fn inputs(compiled: &Compiled) -> TokenStream {
+pub(super) fn inputs(compiled: &Compiled) -> TokenStream {
     let (files, variables) =
         (compiled.files.iter().filter_map(|file| file.to_str()), &compiled.variables);
     quote! {

@@ -27,6 +27,13 @@ pub(super) fn parameters(generics: &Generics) -> impl Iterator<Item = (&Ident, &
     })
 }
 
+/// Those parameters that have a list, with no bounds.
+pub(super) fn listed(generics: &Generics, declared: &[(Ident, Vec<GenericArgument>)]) -> Generics {
+    let has_list = |(name, _): &(&Ident, _)| declared.iter().any(|(own, _)| own == *name);
+    let params = parameters(generics).filter(has_list).map(|(_, parameter)| parameter.clone());
+    Generics { params: params.collect(), ..Generics::default() }
+}
+
 /// Every combination of the declared choices.
 pub(super) fn all(
     generics: &Generics,
@@ -57,18 +64,10 @@ pub(super) fn all(
         }
     }
     let mut instances = vec![Vec::new()];
-    for (name, parameter) in parameters(generics) {
-        let example = if matches!(parameter, GenericParam::Const(_)) { "4, 8" } else { "f32, f64" };
-        let missing = || {
-            Error::new(
-                name.span(),
-                format!(
-                    "a kernel is compiled ahead of its calls, so `{name}` needs a list of what it may be\nhelp: write `#[gpu_kernel(instances({name} = [{example}]))]`"
-                ),
-            )
+    for (name, _) in parameters(generics) {
+        let Some((_, choices)) = declared.iter().find(|(declared, _)| declared == name) else {
+            continue;
         };
-        let (_, choices) =
-            declared.iter().find(|(declared, _)| declared == name).ok_or_else(missing)?;
         instances = instances
             .iter()
             .flat_map(|start| {
@@ -131,22 +130,18 @@ impl Instance {
             format!("{}::<{}>", kernel.unraw(), arguments.join(", "))
         }
     }
+}
 
-    /// Such as `scale_f32_4`: what PTX allows, and profilers show.
-    pub(super) fn entry_name(&self, kernel: &Ident) -> String {
-        let name = self.name(kernel);
-        let words: Vec<_> = name
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .filter(|word| !word.is_empty())
-            .collect();
-        match words.join("_") {
-            name if name.starts_with(|c: char| c.is_ascii_alphabetic())
-                && !["WARP_SZ", "function_name", "inlined_at"].contains(&&*name) =>
-            {
-                name
-            }
-            name => format!("kernel_{name}"),
+/// Such as `scale_f32_4` for `scale::<f32, 4>`: what PTX allows, and profilers show.
+pub(super) fn entry_name(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    match Vec::from_iter(words.filter(|word| !word.is_empty())).join("_") {
+        name if name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && !["WARP_SZ", "function_name", "inlined_at"].contains(&&*name) =>
+        {
+            name
         }
+        name => format!("kernel_{name}"),
     }
 }
 
@@ -168,7 +163,7 @@ pub(super) struct InstanceTrait<'a> {
 
 impl<'a> InstanceTrait<'a> {
     pub(super) fn of(kernel: &'a Definition) -> Option<Self> {
-        let generics = &kernel.function.sig.generics;
+        let generics = &kernel.listed;
         let snake = kernel.function.sig.ident.unraw().to_string();
         let capitalised = |word: &str| {
             word.chars()
@@ -195,15 +190,14 @@ impl<'a> InstanceTrait<'a> {
 
     /// As the wrapper's own parameters have it.
     pub(super) fn for_wrapper(&self) -> (TokenStream, TokenStream) {
-        self.applied(parameters(&self.kernel.function.sig.generics).map(|(name, _)| name).collect())
+        self.applied(parameters(&self.kernel.listed).map(|(name, _)| name).collect())
     }
 
     pub(super) fn definition(&self) -> TokenStream {
         let Definition { function, instances, .. } = self.kernel;
         let (name, visibility, kernel) = (&self.name, &function.vis, function.sig.ident.unraw());
-        let others = parameters(&function.sig.generics)
-            .enumerate()
-            .filter(|(at, _)| Some(*at) != self.subject);
+        let others =
+            parameters(&self.kernel.listed).enumerate().filter(|(at, _)| Some(*at) != self.subject);
         let others = others.map(|(_, (name, parameter))| match parameter {
             GenericParam::Const(syn::ConstParam { ty, .. }) => quote!(const #name: #ty),
             _ => quote!(#name),

@@ -7,20 +7,23 @@ mod device;
 mod entry;
 mod host;
 mod instances;
+mod open;
 mod options;
 mod parameter;
+mod registry;
 mod stand_in;
-mod text;
+pub(crate) mod text;
 mod verify;
 
 pub(crate) use options::value;
+pub(crate) use registry::registry;
 
 use instances::Instance;
 use options::Options;
 use parameter::Parameter;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, FnArg, Ident, Item, ItemFn, PatType, Result};
+use syn::{Error, FnArg, Generics, Ident, Item, ItemFn, PatType, Result};
 use warpfit_compiler::{Compiled, Written};
 
 /// A kernel as the user has defined it.
@@ -30,6 +33,8 @@ struct Definition {
     options: Options,
     parameters: Vec<Parameter>,
     axes: usize,
+    /// The generic parameters that `instances(..)` has lists for, and every combination of those.
+    listed: Generics,
     instances: Vec<Instance>,
     /// Where it was written, and the name that the compiler knows it by.
     origins: Vec<Written>,
@@ -38,7 +43,7 @@ struct Definition {
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let (options, item) = (text::with_brackets(options), text::with_brackets(item));
-    let function = match syn::parse2(item.clone()) {
+    let mut function = match syn::parse2(item.clone()) {
         Ok(Item::Fn(function)) => function,
         // rustc has reported the syntax error already.
         Err(_) => return item,
@@ -53,8 +58,10 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             .collect();
         }
     };
-    match Definition::parse(options, function.clone()) {
+    open::name_impl_traits(&mut function.sig);
+    match Definition::parse(options.clone(), function.clone()) {
         Err(error) => stand_in::expand(&function, error),
+        Ok(kernel) if kernel.is_open() => open::expand(&kernel, quote!((#options) #function)),
         Ok(kernel) if warpfit_compiler::is_survey() => host::for_survey(&kernel),
         Ok(kernel) => match kernel.compile() {
             Ok(compiled) => host::expand(&kernel, compiled.as_ref()),
@@ -89,9 +96,10 @@ impl Definition {
             check::axes(&parameters, &options)?,
             instances::all(&function.sig.generics, &options.instances)?,
         );
+        let listed = instances::listed(&function.sig.generics, &options.instances);
         let (origins, attribute) = (text::origins(&function), text::written(Span::call_site()));
         let id = warpfit_compiler::kernel_id(&function.sig.ident.to_string(), &attribute, &origins);
-        let kernel = Self { function, options, parameters, axes, instances, origins, id };
+        let kernel = Self { function, options, parameters, axes, listed, instances, origins, id };
         check::kernel(&kernel).map(|()| kernel.with_settings_counted_as_uses())
     }
 
@@ -115,6 +123,11 @@ impl Definition {
         self
     }
 
+    /// Whether some generic parameter has no list, so that its callers decide its instances.
+    fn is_open(&self) -> bool {
+        instances::parameters(&self.function.sig.generics).count() > self.listed.params.len()
+    }
+
     fn is_cooperative(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.meaning.team.is_some())
     }
@@ -136,7 +149,9 @@ impl Definition {
             self.instances.iter().zip(compiled.iter().flat_map(|compiled| &compiled.instances));
         instances
             .into_iter()
-            .try_for_each(|(instance, compiled)| verify::instance(self, instance, compiled))
+            .try_for_each(|(instance, compiled)| {
+                verify::instance(self, &instance.name(&self.function.sig.ident), compiled)
+            })
             .map(|()| compiled)
     }
 }

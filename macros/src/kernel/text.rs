@@ -17,7 +17,7 @@ struct Piece {
 }
 
 /// The tokens on one line.
-pub(super) fn plain(tokens: impl ToTokens) -> String {
+pub(crate) fn plain(tokens: impl ToTokens) -> String {
     let text: String = pieces(tokens.into_token_stream())
         .iter()
         .flat_map(|piece| [&*piece.text, if piece.is_joint { "" } else { " " }])
@@ -31,7 +31,7 @@ pub(super) fn printed(tokens: TokenStream) -> String {
 }
 
 /// The function, with each token on the line and column that it was written on.
-pub(super) fn mapped(function: &ItemFn, out: &mut MappedText) {
+pub(crate) fn mapped(function: &ItemFn, out: &mut MappedText) {
     let mut pieces = pieces(function.to_token_stream());
     keep_hygiene(function, &mut pieces);
     let (mut last, mut last_end): (Option<&Piece>, _) = (None, None);
@@ -62,7 +62,7 @@ pub(super) fn span_at(function: &ItemFn, wanted: &Place) -> Option<Span> {
 }
 
 /// The span of the first token that `is_wanted`.
-pub(super) fn find(tokens: impl ToTokens, is_wanted: impl Fn(&str) -> bool) -> Option<Span> {
+pub(crate) fn find(tokens: impl ToTokens, is_wanted: impl Fn(&str) -> bool) -> Option<Span> {
     pieces(tokens.into_token_stream())
         .into_iter()
         .find(|piece| is_wanted(&piece.text))
@@ -70,14 +70,14 @@ pub(super) fn find(tokens: impl ToTokens, is_wanted: impl Fn(&str) -> bool) -> O
 }
 
 /// Where the function was written: one token for each macro that had a hand in it.
-pub(super) fn origins(function: &ItemFn) -> Vec<Written> {
+pub(crate) fn origins(function: &ItemFn) -> Vec<Written> {
     let (mut contexts, body) = (HashSet::new(), pieces(function.to_token_stream()));
     let spans =
         std::iter::once(function.sig.ident.span()).chain(body.iter().map(|piece| piece.span));
     spans.filter(|&span| contexts.insert(context(span))).map(written).collect()
 }
 
-pub(super) fn written(span: Span) -> Written {
+pub(crate) fn written(span: Span) -> Written {
     let span = span.unwrap();
     Written { file: span.local_file(), line: span.line(), column: span.column() }
 }
@@ -126,7 +126,7 @@ fn add_pieces(tokens: TokenStream, out: &mut Vec<Piece>) {
 
 /// Puts real brackets around the expressions that a `macro_rules!` has passed in. Neither text nor
 /// rustc, once tokens have been through a procedural macro, keeps the invisible ones.
-pub(super) fn with_brackets(tokens: TokenStream) -> TokenStream {
+pub(crate) fn with_brackets(tokens: TokenStream) -> TokenStream {
     let bracket = |token| {
         let TokenTree::Group(group) = token else { return token };
         let is_needed = group.delimiter() == Delimiter::None && needs_brackets(group.stream());

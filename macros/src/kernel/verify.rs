@@ -1,7 +1,6 @@
 //! The rules that can be checked only once the kernel has been compiled.
 
 use super::device::Facts;
-use super::instances::Instance;
 use super::parameter::{Packed, Parameter};
 use super::{Definition, entry, text};
 use std::ops::Range;
@@ -17,14 +16,10 @@ const RECENT: [(Feature, u32, &str); 3] = [
     (Feature::AsyncCopy, 80, "copies asynchronously"),
 ];
 
-pub(super) fn instance(
-    kernel: &Definition,
-    instance: &Instance,
-    compiled: &CompiledInstance,
-) -> Result<()> {
-    let (facts, name) = (Facts(&compiled.facts), instance.name(&kernel.function.sig.ident));
+pub(super) fn instance(kernel: &Definition, name: &str, compiled: &CompiledInstance) -> Result<()> {
+    let facts = Facts(&compiled.facts);
     block(kernel, &facts)?;
-    parameter_bytes(kernel, &name, &compiled.images[0].entries[0].parameters)?;
+    parameter_bytes(kernel, name, &compiled.images[0].entries[0].parameters)?;
     for parameter in &kernel.parameters {
         let facts = facts.parameter(parameter.position);
         let is_shared = matches!(parameter.meaning.packed, Some((_, Packed::Region)));
@@ -42,7 +37,7 @@ pub(super) fn instance(
             ));
         }
     }
-    compiled.images.iter().try_for_each(|image| code(kernel, &name, image))
+    compiled.images.iter().try_for_each(|image| code(kernel, name, image))
 }
 
 fn block(kernel: &Definition, facts: &Facts) -> Result<()> {

@@ -12,6 +12,7 @@
 
 pub mod atomic;
 mod block;
+mod composite;
 mod copy;
 mod data;
 mod entry;
@@ -19,6 +20,7 @@ mod fault;
 mod grid;
 mod half;
 mod layout;
+mod marks;
 pub mod math;
 pub mod mma;
 mod print;
@@ -38,6 +40,7 @@ mod target;
 mod sources;
 
 pub use block::{Dim3, ThreadBlock};
+pub use composite::Composite;
 pub use copy::prefetch;
 pub use data::{DeviceCopy, Pod};
 pub use grid::ThreadGrid;
@@ -62,10 +65,12 @@ pub mod prelude {
 /// For generated code and the other Warpfit crates. Any release may change it.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::composite::captured;
     pub use crate::data::{AnyType, Type};
     pub use crate::entry::*;
     pub use crate::fault::*;
     pub use crate::layout::{Fields, Fingerprint};
+    pub use crate::marks::*;
     pub use crate::print::*;
     #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::sources::SOURCES;

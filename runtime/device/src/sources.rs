@@ -8,6 +8,7 @@ macro_rules! sources {
 pub const SOURCES: &[(&str, &str)] = sources![
     "src/atomic.rs"
     "src/block.rs"
+    "src/composite.rs"
     "src/copy.rs"
     "src/data.rs"
     "src/entry/aliasing.rs"
@@ -26,6 +27,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "src/half.rs"
     "src/layout.rs"
     "src/lib.rs"
+    "src/marks.rs"
     "src/math/gpu.rs"
     "src/math/mod.rs"
     "src/math/single/exponential.rs"

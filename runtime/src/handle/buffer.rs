@@ -9,7 +9,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::sync::Arc;
-use warpfit_device::DeviceCopy;
 
 /// An array in a device's memory.
 ///
@@ -23,7 +22,7 @@ pub struct Buffer<T> {
     element: PhantomData<fn(T) -> T>,
 }
 
-impl<T: DeviceCopy> Buffer<T> {
+impl<T: Copy> Buffer<T> {
     /// The caller writes every element before anything reads it, unless any bytes are a `T`.
     pub(super) fn unwritten(context: &Arc<Context>, len: usize) -> Result<Self> {
         Ok(Self {

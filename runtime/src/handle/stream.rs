@@ -9,7 +9,7 @@ use crate::memory::{AsView, AsViewMut, Pinned, View, ViewMut, transfer};
 use cudarc::driver::{CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
 use std::fmt;
 use std::sync::Arc;
-use warpfit_device::{DeviceCopy, Pod};
+use warpfit_device::{Composite, DeviceCopy, Pod};
 
 /// A sequence of work on a device, from [`Device::stream`]. A `Device` is its own default stream.
 ///
@@ -40,6 +40,30 @@ impl Stream {
 
     /// A buffer with a copy of `host`.
     pub fn upload<T: DeviceCopy>(&self, host: &[T]) -> Result<Buffer<T>> {
+        self.upload_plain(host)
+    }
+
+    /// As [`upload`](Self::upload), for elements that are tuples, `Option`s or arrays of derived types.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// #[gpu_kernel]
+    /// fn settle(entry: &mut (u8, Option<f32>)) {
+    ///     entry.1.get_or_insert(entry.0.into());
+    /// }
+    ///
+    /// let gpu = Device::best()?;
+    /// let mut entries = gpu.upload_composite(&[(1, None), (2, Some(0.5))])?;
+    /// settle(&gpu, &mut entries)?;
+    /// assert_eq!(entries.to_vec()?, [(1, Some(1.0)), (2, Some(0.5))]);
+    /// # Ok::<(), warpfit::Error>(())
+    /// ```
+    pub fn upload_composite<T: Composite<Shape>, Shape>(&self, host: &[T]) -> Result<Buffer<T>> {
+        self.upload_plain(host)
+    }
+
+    /// The caller knows that `T` is plain data. Whatever takes a buffer or a view relies on that.
+    fn upload_plain<T: Copy>(&self, host: &[T]) -> Result<Buffer<T>> {
         let buffer = Buffer::unwritten(&self.raw.context, host.len())?;
         transfer::upload(Some(&self.raw), buffer.view().raw, host)?;
         Ok(buffer)
@@ -69,10 +93,10 @@ impl Stream {
 
     /// A buffer on this stream's device with a copy of `source`, which may be on any device.
     /// From another, it goes by way of the host.
-    pub fn transfer<T: DeviceCopy>(&self, source: &impl AsView<T>) -> Result<Buffer<T>> {
+    pub fn transfer<T: Copy>(&self, source: &impl AsView<T>) -> Result<Buffer<T>> {
         let source = source.view();
         if !Arc::ptr_eq(&source.raw.memory.context, &self.raw.context) {
-            return self.upload(&source.to_vec()?);
+            return self.upload_plain(&source.to_vec()?);
         }
         let mut buffer = Buffer::unwritten(&self.raw.context, source.len())?;
         self.copy(&source, &mut buffer)?;
@@ -80,11 +104,7 @@ impl Stream {
     }
 
     /// Copies one view of this device's memory to another of the same length.
-    pub fn copy<T: DeviceCopy>(
-        &self,
-        from: &impl AsView<T>,
-        to: &mut impl AsViewMut<T>,
-    ) -> Result<()> {
+    pub fn copy<T: Copy>(&self, from: &impl AsView<T>, to: &mut impl AsViewMut<T>) -> Result<()> {
         transfer::copy::<T>(&self.raw, "copy", from.view().raw, to.view_mut().raw)
     }
 

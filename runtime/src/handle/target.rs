@@ -7,7 +7,7 @@ use crate::launch::{Action, Argument, Destination};
 use crate::memory::{AsView, AsViewMut, transfer};
 use std::rc::Rc;
 use std::sync::Arc;
-use warpfit_device::{DeviceCopy, Pod};
+use warpfit_device::Pod;
 
 /// Launches a kernel. `domain` is the one that its attribute declares.
 ///
@@ -44,7 +44,7 @@ pub trait Target {
     }
 
     /// Runs or records a [`Stream::copy`].
-    fn copy<T: DeviceCopy>(&self, from: &impl AsView<T>, to: &mut impl AsViewMut<T>) -> Result<()>
+    fn copy<T: Copy>(&self, from: &impl AsView<T>, to: &mut impl AsViewMut<T>) -> Result<()>
     where
         Self: Sized,
     {

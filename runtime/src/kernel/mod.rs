@@ -3,10 +3,12 @@
 #![allow(missing_docs)]
 
 mod image;
+mod open;
 mod parameter;
 mod role;
 
 pub use image::{Declared, Image, LineRun};
+pub use open::{Instance, Instances, OpenKernel, Root, instance};
 pub(crate) use parameter::MOST_ENTRY_PARAMETERS;
 pub use parameter::{Packed, PackedView, Parameter, has_offsets, laid_out};
 pub(crate) use role::{Demand, Offer};

@@ -8,7 +8,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::sync::Arc;
-use warpfit_device::{DeviceCopy, Pod};
+use warpfit_device::Pod;
 
 pub(crate) mod sealed {
     /// It takes all of `AsView`'s parameters, or another crate could implement that for new ones.
@@ -92,7 +92,7 @@ macro_rules! both_views {
             }
         }
 
-        impl<'a, T: DeviceCopy> $view<'a, T> {
+        impl<'a, T: Copy> $view<'a, T> {
             /// The elements in `range`.
             pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
                 self.raw.slice(size_of::<T>(), range).map(Self::new)
@@ -138,7 +138,7 @@ macro_rules! both_views {
 }
 both_views!(View ViewMut);
 
-impl<T: DeviceCopy> ViewMut<'_, T> {
+impl<T: Copy> ViewMut<'_, T> {
     /// Uploads a slice of the same length.
     pub fn copy_from(&mut self, host: &[T]) -> Result<()> {
         transfer::upload(None, self.raw, host)

@@ -2,6 +2,7 @@
 
 mod declared;
 mod generic;
+mod open;
 mod shapes;
 mod unseen;
 

@@ -18,7 +18,7 @@ use crate::record::{Reader, Writer};
 use crate::setup::Setup;
 use cargo::Run;
 use hosted::Hosted;
-use package::{Features, library_name, origin};
+use package::{Features, origin};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -39,6 +39,19 @@ pub(crate) struct Built {
     pub search_paths: Vec<PathBuf>,
     /// The sources of path dependencies, and the manifest.
     pub files: Vec<PathBuf>,
+}
+
+impl Built {
+    /// Adds crates that another package names.
+    pub(crate) fn extend(&mut self, other: Self) {
+        self.externs.extend(other.externs);
+        self.failures.extend(other.failures);
+        self.without_defaults.extend(other.without_defaults);
+        self.warnings.extend(other.warnings);
+        self.bitcode.extend(other.bitcode);
+        self.search_paths.extend(other.search_paths);
+        self.files.extend(other.files);
+    }
 }
 
 /// A crate that the slice names.
@@ -256,7 +269,7 @@ impl Builder<'_> {
 
     fn library<'r>(&self, run: &'r Run, wanted: &Wanted) -> Option<&'r cargo::Library> {
         // Of two versions of a crate, the one that depends on the other comes last.
-        let name = library_name(self.host, wanted.name)?;
+        let name = self.host.library_name(wanted.name)?;
         run.libraries.iter().rfind(|library| library.name == name)
     }
 

@@ -25,8 +25,14 @@ pub(super) struct Features {
 }
 
 impl Package {
-    pub(crate) fn current(toolchain: &Toolchain) -> Result<Self, Failure> {
-        let dir = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
+    /// The package of a library that is built along with this one, and so by its workspace's rules.
+    pub(crate) fn beside(&self, toolchain: &Toolchain, library: &Host) -> Result<Self, Failure> {
+        let (workspace, members) = (self.workspace.clone(), self.members.clone());
+        Ok(Self { workspace, members, ..Self::of(toolchain, library)? })
+    }
+
+    pub(crate) fn of(toolchain: &Toolchain, host: &Host) -> Result<Self, Failure> {
+        let dir = host.variable("CARGO_MANIFEST_DIR").map(PathBuf::from);
         let dir = dir.ok_or_else(|| {
             Failure::new("a kernel can use other crates only in a build that cargo runs")
         })?;
@@ -83,7 +89,7 @@ impl Package {
                 .replace('-', "_")
         };
         // A library may be named otherwise than its package, as `md5` is in `md-5`.
-        let squeezed = library_name(host, name)?.replace('_', "");
+        let squeezed = host.library_name(name)?.replace('_', "");
         dependencies().find(|dependency| key(dependency) == name).or_else(|| {
             dependencies().find(|dependency| key(dependency).replace('_', "") == squeezed)
         })
@@ -149,10 +155,4 @@ pub(super) fn origin(dependency: &Value) -> Vec<(&str, String)> {
             [("version", dependency["req"].text().into())].into_iter().chain(index).collect()
         }
     }
-}
-
-/// What a crate calls itself, whatever the code calls it.
-pub(super) fn library_name(host: &Host, name: &str) -> Option<String> {
-    let file = host.externs.get(name)?.file_stem()?.to_string_lossy();
-    Some(file.strip_prefix("lib")?.split('-').next()?.to_owned())
 }

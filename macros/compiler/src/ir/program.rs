@@ -116,6 +116,34 @@ impl Program {
         Some(Symbol { module: Some(module), name: name.into() })
     }
 
+    /// The definitions in the first module whose names have `part` in them.
+    pub(crate) fn named_like(&self, part: &str) -> Vec<Symbol> {
+        let names = self.modules.iter().take(1).flat_map(|module| module.definitions.keys());
+        let mut names = Vec::from_iter(names.filter(|name| name.contains(part)));
+        names.sort();
+        Vec::from_iter(names.into_iter().map(|name| Symbol { module: Some(0), name: name.clone() }))
+    }
+
+    /// What a definition refers to, in order.
+    pub(crate) fn uses(&self, symbol: &Symbol) -> Vec<Symbol> {
+        let body = self.body(symbol);
+        let names = body.iter().flat_map(|body| &body.lines).flat_map(|line| &line.symbols);
+        names.map(|name| self.meanings(symbol, name).swap_remove(0)).collect()
+    }
+
+    /// The bytes of a constant that holds nothing else.
+    pub(crate) fn bytes(&self, symbol: &Symbol) -> Option<Vec<u8>> {
+        self.body(symbol)?.bytes()
+    }
+
+    /// The bits of a constant `TypeId`.
+    pub(crate) fn type_id(&self, symbol: &Symbol) -> Option<[u64; 2]> {
+        let body = self.body(symbol)?;
+        let halves = body.lines.first()?.text.split("inttoptr (i64 ").skip(1);
+        let halves = halves.map(|rest| Some(rest.split(' ').next()?.parse::<i64>().ok()? as u64));
+        halves.collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
     /// What `name` may stand for in the body of `user`. There is at least one.
     pub(super) fn meanings(&self, user: &Symbol, name: &str) -> Vec<Symbol> {
         let symbol = |module, name: &str| Symbol { module, name: name.into() };

@@ -3,8 +3,7 @@
 use super::cfg::Side;
 use super::emit::is_built_in_attribute;
 use super::index::{Index, Item, ItemId, ItemKind};
-use super::locate::Placement;
-use super::needs::{Extra, Needs};
+use super::needs::{Extra, Needs, Placed};
 use crate::cache::digest;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -23,11 +22,11 @@ pub(crate) enum Range {
 pub(super) fn candidates(
     index: &Index,
     needs: &Needs,
-    placement: &Placement,
+    texts: &[Placed],
     range: Range,
     places: &[(PathBuf, usize)],
 ) -> BTreeSet<Extra> {
-    let around = Vec::from_iter(index.outwards(placement.scope));
+    let around = Vec::from_iter(texts.iter().flat_map(|text| index.outwards(text.placement.scope)));
     // A block that was opened for a kernel is also in the text of the item that holds it.
     let holds_kernel = |item: &Item| {
         let mut openers = around.iter().filter_map(|&scope| index.scopes[scope].opener);

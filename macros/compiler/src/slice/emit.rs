@@ -5,7 +5,8 @@ use super::index::{Crate, Index, Item, ItemId, ItemKind, ScopeId, is_host_entry}
 use super::lexer::Kind;
 use super::locate::{Placement, UNNAMED_MODULE};
 use super::mentions::derive_path;
-use super::needs::{BothNeeds, Needs};
+use super::needs::{BothNeeds, Needs, Placed};
+use super::prune::KEPT_MARK;
 use super::source::Source;
 use super::syntax::Import;
 use crate::names::ENTRIES_MARK;
@@ -67,13 +68,21 @@ pub(super) struct Emitted {
     pub has_sides: bool,
 }
 
-/// The text of one crate, with the kernel in its scope if that is in this crate.
+/// What goes into a slice beside the crate's own items.
+pub(super) struct Additions<'a> {
+    /// The kernel's own first.
+    pub texts: &'a [Placed<'a>],
+    /// Which expansion is meant, of a kernel that is placed in a macro's call.
+    pub expansion: usize,
+    pub entries: &'a [String],
+}
+
+/// The text of one crate, with those additions that stand in its scopes.
 pub(super) fn emit(
     index: &Index,
     needs: &BothNeeds,
     krate: &Crate,
-    kernel: (&Source, &Placement, usize),
-    entries: &[String],
+    additions: &Additions,
 ) -> Emitted {
     let mut emitter = Emitter {
         index,
@@ -81,8 +90,8 @@ pub(super) fn emit(
         gates: &needs.gates,
         krate,
         cfg: &krate.cfg,
-        kernel,
-        entries: entries.iter(),
+        additions,
+        entries: additions.entries.iter(),
         out: MappedText::default(),
         noticed: Emitted::default(),
         dropped_derive: false,
@@ -93,6 +102,11 @@ pub(super) fn emit(
     let features =
         Vec::from_iter(SLICE_FEATURES.into_iter().filter(|feature| !own.contains(feature)));
     emitter.out.push_generated(&format!("#![feature({})]{own}", features.join(", ")));
+    let own =
+        additions.texts.iter().filter(|text| index.krate(text.placement.scope).root == krate.root);
+    for text in own.filter(|text| !text.at_root.is_empty()) {
+        emitter.out.push_generated(text.at_root);
+    }
     emitter.scope(krate.root);
     Emitted { text: emitter.out, ..emitter.noticed }
 }
@@ -103,8 +117,7 @@ struct Emitter<'a> {
     gates: &'a BTreeMap<ItemId, Sides>,
     krate: &'a Crate,
     cfg: &'a Cfg,
-    /// Its text, its place, and which expansion there it is.
-    kernel: (&'a Source, &'a Placement, usize),
+    additions: &'a Additions<'a>,
     entries: std::slice::Iter<'a, String>,
     out: MappedText,
     noticed: Emitted,
@@ -116,41 +129,49 @@ struct Emitter<'a> {
 
 impl Emitter<'_> {
     fn scope(&mut self, scope: ScopeId) {
-        let (index, (_, place, _)) = (self.index, self.kernel);
-        // A block around the kernel was opened late, so is out of order in the index.
-        let late = index
-            .outwards(place.scope)
-            .filter_map(|inner| index.scopes[inner].opener)
-            .find(|&id| index.items[id].scope == scope && index.items[id].syntax.tokens.is_empty());
-        let items = Vec::from_iter(
-            index.scopes[scope].items.iter().copied().filter(|&id| Some(id) != late),
-        );
-        let next =
-            place.next_item(index, scope).and_then(|next| items.iter().position(|&id| id == next));
-        let (earlier, later) = items.split_at(next.unwrap_or(items.len()));
-        self.items(earlier);
-        self.items(late.as_slice());
-        if place.scope == scope && place.in_call.is_none() {
-            self.kernel("");
+        let (index, all) = (self.index, &self.index.scopes[scope].items);
+        // An addition goes before the item that follows it in the source. So does a block around
+        // one, which was opened late and is out of order in the index.
+        let (mut blocks, mut texts) = (BTreeMap::new(), Vec::new());
+        for text @ Placed { placement, .. } in self.additions.texts {
+            let openers = index.outwards(placement.scope).filter(|&inner| index.is_late(inner));
+            let mut openers = openers.filter_map(|inner| index.scopes[inner].opener);
+            if let Some(block) = openers.find(|&id| index.items[id].scope == scope) {
+                blocks.entry(block).or_insert_with(|| placement.next_item(index, scope));
+            } else if placement.scope == scope && placement.in_call.is_none() {
+                texts.push((text.source, placement.next_item(index, scope)));
+            }
         }
-        self.items(later);
+        for next in
+            all.iter().copied().filter(|id| !blocks.contains_key(id)).map(Some).chain([None])
+        {
+            for (&block, _) in blocks.iter().filter(|block| *block.1 == next) {
+                self.items(&[block]);
+            }
+            for (text, _) in texts.iter().filter(|text| text.1 == next) {
+                self.addition(text, "");
+            }
+            self.items(next.as_slice());
+        }
     }
 
-    fn kernel(&mut self, attribute: &str) {
-        let (kernel, outer) = (self.kernel.0, std::mem::take(&mut self.predicates));
-        self.out.push_generated(&format!("{attribute}const _: () = {{"));
-        self.tokens(kernel, kernel.all(), 0);
+    fn addition(&mut self, text: &Source, attribute: &str) {
+        let outer = std::mem::take(&mut self.predicates);
+        self.out
+            .push_generated(&format!("{attribute}const _: () = {{ const {KEPT_MARK}: () = ();"));
+        self.tokens(text, text.all(), 0);
         self.out.push_generated("};");
         self.predicates = outer;
     }
 
     /// Puts the kernel before its attribute, if it is to be expanded along with a macro.
     fn kernel_at(&mut self, source: &Source, token: usize) {
-        if let Placement { anchors: Some([attribute, _]), in_call: Some(_), .. } = self.kernel.1
+        let Additions { texts: [kernel, ..], expansion, .. } = self.additions else { return };
+        if let Placement { anchors: Some([attribute, _]), in_call: Some(_), .. } = kernel.placement
             && attribute.1 == token
             && std::ptr::eq(Rc::as_ptr(&attribute.0), source)
         {
-            self.kernel(&format!("#[::__warpfit_macros::__nth({})] ", self.kernel.2));
+            self.addition(kernel.source, &format!("#[::__warpfit_macros::__nth({expansion})] "));
         }
     }
 
@@ -214,6 +235,15 @@ impl Emitter<'_> {
                     syntax.keyword,
                     &format!("compile_error!({message:?}); type r#{name} = (); fn r#{name}() {{}}"),
                 );
+            }
+            // An open kernel's types are named from outside their modules and crates.
+            ItemKind::Plain
+                if self.additions.texts.len() > 1
+                    && matches!(syntax.keyword(source), "struct" | "enum" | "union") =>
+            {
+                self.tokens(source, syntax.tokens.start..syntax.head, syntax.head);
+                self.out.push_generated("pub");
+                self.tokens(source, syntax.keyword..syntax.tokens.end, syntax.head);
             }
             _ => {
                 let mut start = syntax.tokens.start;

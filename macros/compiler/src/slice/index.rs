@@ -150,6 +150,21 @@ impl Index {
             .map(|extent| &extent.0)
     }
 
+    /// Each library after those that it depends on, and last the crate being built.
+    pub(super) fn in_order_of_building(&self) -> Vec<&Crate> {
+        let (mut order, mut rest) = (Vec::new(), Vec::from_iter(&self.crates[1..]));
+        let needs = |user: &Crate, library: &Crate| {
+            let host = &user.cfg.host;
+            host.externs.keys().any(|name| host.library_name(name).as_ref() == Some(&library.name))
+        };
+        while !rest.is_empty() {
+            let ready = rest.iter().position(|user| !rest.iter().any(|other| needs(user, other)));
+            order.push(rest.remove(ready.unwrap_or(0)));
+        }
+        order.push(&self.crates[0]);
+        order
+    }
+
     /// The scope, and all that are around it.
     pub(super) fn outwards(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
         std::iter::successors(Some(scope), |&scope| self.scopes[scope].parent)

@@ -198,3 +198,39 @@ fn calls_of(index: &Index, anchor: &Anchor, definition: &ItemSyntax, depth: usiz
     }
     calls
 }
+
+/// The scope of the item whose path from `root` is `path`. Past its modules, it leads through functions.
+pub(super) fn definition(index: &mut Index, root: ScopeId, path: &[String]) -> Option<Placement> {
+    let (name, mut way) = path.split_last()?;
+    let mut scope = root;
+    while let Some((first, rest)) = way.split_first()
+        && let Some(inner) =
+            index.scopes[scope].names.get(first).into_iter().flatten().find_map(|&id| {
+                match index.items[id].kind {
+                    ItemKind::Scope(inner) if index.items[id].sides.host => Some(inner),
+                    _ => None,
+                }
+            })
+    {
+        (scope, way) = (inner, rest);
+    }
+    let Some(function) = way.iter().rfind(|word| !word.starts_with('{')) else {
+        return Some(Placement { scope, anchors: None, in_call: None });
+    };
+    let defined_in = |(source, range, own): &(Rc<Source>, Range<usize>, ScopeId)| {
+        let defines = |token: usize, name: &str| {
+            syntax::DEFINERS.contains(&source.at(token)) && source.name(token + 1) == Some(name)
+        };
+        let is_within = index.outwards(*own).any(|outer| outer == scope);
+        let mut holders = range.clone().filter(|&token| is_within && defines(token, function));
+        holders.find_map(|holder| {
+            let mut body = source.inside(syntax::header_end(source, holder..range.end)?);
+            Some((source.clone(), body.find(|&token| defines(token, name))?))
+        })
+    };
+    // The module's own text comes before that of the modules within it.
+    let mut extents = Vec::from_iter(&index.extents);
+    extents.sort_by_key(|extent| extent.2 != scope);
+    let anchor = extents.into_iter().find_map(defined_in)?;
+    scopes(index, &anchor, &[]).into_iter().next()
+}

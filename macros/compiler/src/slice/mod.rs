@@ -8,6 +8,7 @@ mod candidates;
 mod cfg;
 mod doctest;
 mod emit;
+mod enclosing;
 mod globs;
 mod index;
 mod lexer;
@@ -22,18 +23,20 @@ mod source;
 mod syntax;
 
 pub(crate) use candidates::Range;
+pub use enclosing::Enclosing;
 pub(crate) use needs::Extra;
 pub(crate) use prune::{CUT_SYMBOL, Cut, Pruner};
 
 use crate::cache::digest;
 use crate::host::Host;
-use crate::interface::{Request, Written};
+use crate::interface::{Failure, Piece, Request, Spot, Written};
 use crate::names::SLICE_FILE;
 use crate::text::{MappedText, Place};
 use cfg::{Cfg, Side};
+use emit::Additions;
 use index::Index;
 use locate::{Anchor, Placement};
-use needs::{BothNeeds, Start};
+use needs::{BothNeeds, Placed, Start};
 use reach::Reach;
 use source::Source;
 use std::collections::{BTreeSet, HashMap};
@@ -82,21 +85,33 @@ pub(crate) struct Located<'a> {
     pub request: &'a Request,
     source: Source,
     placements: Vec<Placement>,
+    /// The same for each piece of an open kernel's instance.
+    pieces: Vec<(&'a Piece, Source, Vec<Placement>)>,
 }
 
 impl Located<'_> {
     pub(crate) fn placements(&self) -> usize {
-        self.placements.len()
+        self.pieces.iter().map(|piece| piece.2.len()).fold(self.placements.len(), usize::max)
+    }
+
+    fn texts(&self, placement: usize) -> Vec<Placed<'_>> {
+        let pieces = self.pieces.iter().map(|(piece, source, all)| (source, all, &*piece.at_root));
+        let texts = [(&self.source, &self.placements, "")].into_iter().chain(pieces);
+        Vec::from_iter(texts.map(|(source, all, at_root)| Placed {
+            source,
+            placement: &all[placement.min(all.len() - 1)],
+            at_root,
+        }))
     }
 
     /// Whether a placement leaves a macro to expand, which may make several kernels there.
     pub(crate) fn is_in_call(&self, placement: usize) -> bool {
-        self.placements[placement].in_call.is_some()
+        self.texts(placement)[0].placement.in_call.is_some()
     }
 
     /// Whether its module is known at all.
     pub(crate) fn is_placed(&self) -> bool {
-        self.placements[0].anchors.is_some()
+        self.placements[0].anchors.is_some() || !self.pieces.is_empty()
     }
 }
 
@@ -122,10 +137,10 @@ pub(crate) struct Slicer {
 
 impl Slicer {
     /// Reads the crate. `kernel` picks the example, if the crate is a doctest with no file.
-    pub(crate) fn new(host: Rc<Host>, kernel: &Request) -> Self {
+    pub(crate) fn new(host: Rc<Host>, kernel: Option<&Request>) -> Self {
         let source = match &host.root {
             Some(root) => index::read_source(&host, root),
-            None => host.doctest.as_ref().and_then(|(file, offset)| {
+            None => host.doctest.as_ref().zip(kernel).and_then(|((file, offset), kernel)| {
                 let line = kernel.attribute.line.saturating_add_signed(*offset);
                 // The attribute may be in a macro that the example only calls.
                 doctest::source(file, line, &[&kernel.name, "gpu_"])
@@ -146,7 +161,12 @@ impl Slicer {
         let root = library.root.as_ref().filter(|_| is_new);
         let source = root.and_then(|root| index::read_source(&library, root));
         let cfg = Cfg { host: Rc::new(library) };
+        self.files.retain(|_, _| source.is_none());
         source.map(|source| self.index.add_crate(&name, cfg, source)).is_some()
+    }
+
+    pub(crate) fn has_library(&self, name: &str) -> bool {
+        self.index.crates[1..].iter().any(|library| library.name == name)
     }
 
     pub(crate) fn device_files(&self) -> &[PathBuf] {
@@ -165,40 +185,79 @@ impl Slicer {
         digest(&self.skeletons)
     }
 
-    pub(crate) fn locate<'a>(&mut self, request: &'a Request) -> Located<'a> {
-        let plain = self.scopes(request);
+    pub(crate) fn locate<'a>(&mut self, request: &'a Request) -> Result<Located<'a>, Failure> {
+        let plain = match request.assembly {
+            None => self.scopes(&request.name, &request.attribute, &request.tokens),
+            Some(_) => Vec::new(),
+        };
         let in_calls = plain.iter().filter_map(|placement| placement.through_macro(&self.index));
         let in_calls = Vec::from_iter(in_calls);
-        let mut scopes = BTreeSet::new();
-        let plain = plain.into_iter().filter(|placement| scopes.insert(placement.scope));
-        let mut placements = Vec::from_iter(plain.chain(in_calls));
+        let mut placements = Vec::from_iter(one_for_each_scope(plain).chain(in_calls));
         if placements.is_empty() {
             let scope = self.index.crates[0].root;
             placements.push(Placement { scope, anchors: None, in_call: None });
         }
+        let pieces = request.assembly.iter().flat_map(|assembly| &assembly.pieces);
+        let pieces =
+            pieces.map(|piece| self.locate_piece(request, piece)).collect::<Result<_, _>>()?;
         let file = request.attribute.file.as_deref().unwrap_or("".as_ref());
-        Located { request, source: Source::of_mapped(file, &request.text), placements }
+        Ok(Located { request, source: Source::of_mapped(file, &request.text), placements, pieces })
+    }
+
+    fn locate_piece<'a>(
+        &mut self,
+        request: &Request,
+        piece: &'a Piece,
+    ) -> Result<(&'a Piece, Source, Vec<Placement>), Failure> {
+        let name = piece.library.as_deref().unwrap_or_default();
+        let root =
+            self.index.crates.iter().find(|krate| krate.name == name).map(|krate| krate.root);
+        let (mut placements, file, what) = match &piece.spot {
+            Spot::Written(at, tokens) => {
+                let file = at.file.as_deref().unwrap_or("".as_ref());
+                (
+                    self.scopes("", at, tokens),
+                    file,
+                    format!("the code at {}:{}", file.display(), at.line),
+                )
+            }
+            Spot::Definition(path) => {
+                let found = root.and_then(|root| locate::definition(&mut self.index, root, path));
+                (Vec::from_iter(found), "".as_ref(), format!("`{}`", path.join("::")))
+            }
+        };
+        placements.retain(|placement| Some(self.index.krate(placement.scope).root) == root);
+        if placements.is_empty() {
+            return Err(Failure::new(format!(
+                "kernel `{}` uses {what}, and Warpfit cannot tell which module that is in\n\
+                 help: declare it in a plain `mod` item, outside any macro",
+                request.name
+            )));
+        }
+        Ok((piece, Source::of_mapped(file, &piece.text), one_for_each_scope(placements).collect()))
     }
 
     fn needs(&self, kernel: &Located, choice: &Choice) -> BothNeeds {
-        let Placement { scope, in_call, .. } = kernel.placements[choice.placement];
-        let call = in_call.map(Extra::Item);
+        let texts = kernel.texts(choice.placement);
+        let call = texts[0].placement.in_call.map(Extra::Item);
         let extras = Vec::from_iter(choice.extras.iter().cloned().chain(call));
-        let start =
-            Start { scope, kernel: &kernel.source, uses: &kernel.request.uses, extras: &extras };
+        let start = Start { texts: &texts, uses: &kernel.request.uses, extras: &extras };
         let [host, device] =
             [Side::Host, Side::Device].map(|side| Reach::needs(&self.index, side, &start));
         BothNeeds::of(&self.index, host, device)
     }
 
     pub(crate) fn slice(&self, kernel: &Located, choice: &Choice) -> Slice {
-        let (needs, placement) = (self.needs(kernel, choice), &kernel.placements[choice.placement]);
-        let crates = self.index.crates.iter().rev();
+        let (needs, texts) = (self.needs(kernel, choice), kernel.texts(choice.placement));
+        let additions = Additions {
+            texts: &texts,
+            expansion: choice.expansion,
+            entries: &kernel.request.entries,
+        };
         let (mut units, mut unasked, mut has_sides) = (Vec::new(), Vec::new(), false);
+        let crates = self.index.in_order_of_building().into_iter();
         for krate in crates.filter(|krate| needs.all.scopes.contains(&krate.root)) {
-            let (place, entries) =
-                ((&kernel.source, placement, choice.expansion), &kernel.request.entries);
-            let emitted = emit::emit(&self.index, &needs, krate, place, entries);
+            let emitted = emit::emit(&self.index, &needs, krate, &additions);
             let file = format!("{SLICE_FILE}{}:kernel", krate.name);
             units.push(Unit { host: krate.cfg.host.clone(), file, text: emitted.text });
             unasked.extend(emitted.unasked);
@@ -221,9 +280,8 @@ impl Slicer {
         places: &[(PathBuf, usize)],
     ) -> Choice {
         loop {
-            let (needs, own) =
-                (self.needs(kernel, &choice).all, &kernel.placements[choice.placement]);
-            let mut found = candidates::candidates(&self.index, &needs, own, range, places);
+            let (needs, texts) = (self.needs(kernel, &choice).all, kernel.texts(choice.placement));
+            let mut found = candidates::candidates(&self.index, &needs, &texts, range, places);
             found.extend(choice.extras.iter().cloned());
             if found.len() == choice.extras.len() {
                 return choice;
@@ -268,16 +326,16 @@ impl Slicer {
         })
     }
 
-    /// The scopes that the kernel may stand in.
-    fn scopes(&mut self, kernel: &Request) -> Vec<Placement> {
-        let tokens: Vec<_> = kernel.tokens.iter().flat_map(|token| self.anchors(token)).collect();
-        let mut attributes = self.anchors(&kernel.attribute);
+    /// The scopes that the kernel `name` may stand in.
+    fn scopes(&mut self, name: &str, attribute: &Written, tokens: &[Written]) -> Vec<Placement> {
+        let tokens: Vec<_> = tokens.iter().flat_map(|token| self.anchors(token)).collect();
+        let mut attributes = self.anchors(attribute);
         if self.host.root.is_none() {
             // Rustdoc's lines and columns are its own, so go by the name.
             let named = |source: &Rc<Source>| {
                 Some((
                     source.clone(),
-                    source.all().find(|&token| source.name(token) == Some(&kernel.name))?,
+                    source.all().find(|&token| source.name(token) == Some(name))?,
                 ))
             };
             attributes = self.index.files().filter_map(named).take(1).collect();
@@ -309,4 +367,9 @@ impl Slicer {
             })
             .collect()
     }
+}
+
+fn one_for_each_scope(placements: Vec<Placement>) -> impl Iterator<Item = Placement> {
+    let mut scopes = BTreeSet::new();
+    placements.into_iter().filter(move |placement| scopes.insert(placement.scope))
 }

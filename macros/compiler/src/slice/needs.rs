@@ -2,6 +2,7 @@
 
 use super::cfg::Sides;
 use super::index::{Index, ItemId, ScopeId};
+use super::locate::Placement;
 use super::source::Source;
 use super::syntax::Path;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,11 +17,19 @@ pub(crate) enum Extra {
     Crate(String),
 }
 
+/// Text that goes into a slice as it is.
+pub(super) struct Placed<'a> {
+    pub source: &'a Source,
+    pub placement: &'a Placement,
+    /// Goes at the root of the same crate.
+    pub at_root: &'a str,
+}
+
 /// What the search for needs starts from.
 #[derive(Clone, Copy)]
 pub(super) struct Start<'a> {
-    pub scope: ScopeId,
-    pub kernel: &'a Source,
+    /// The kernel's own text first.
+    pub texts: &'a [Placed<'a>],
     pub uses: &'a [Path],
     pub extras: &'a [Extra],
 }

@@ -12,9 +12,14 @@ use std::ops::Range;
 /// The start of the symbols that stand for bodies which were cut. The error's number follows.
 pub(crate) const CUT_SYMBOL: &str = "__warpfit_cut_";
 
+/// The name of the constant that starts a block from which nothing may be cut.
+pub(super) const KEPT_MARK: &str = "__WARPFIT_KEPT";
+
 /// Cuts that are made together, from errors in one text.
 pub(crate) struct Pruner {
     source: Source,
+    /// The blocks that start with [`KEPT_MARK`].
+    kept: Vec<Range<usize>>,
     cuts: Vec<(Range<usize>, String)>,
 }
 
@@ -27,21 +32,16 @@ pub(crate) enum Cut {
 
 impl Pruner {
     pub(crate) fn new(text: &str) -> Self {
-        Self { source: Source::of_file("".as_ref(), "", 0, text.to_owned()), cuts: Vec::new() }
+        let source = Source::of_file("".as_ref(), "", 0, text.to_owned());
+        let marks = source.all().filter(|&token| source.at(token) == KEPT_MARK);
+        let kept = marks.map(|mark| source.inside(mark - 2)).collect();
+        Self { source, kept, cuts: Vec::new() }
     }
 
-    /// Whether a byte lies in the kernel or its entries, which cannot be cut.
+    /// Whether a byte lies in the kernel, its entries or its closures, which cannot be cut.
     pub(crate) fn is_in_kernel(&self, byte: usize) -> bool {
-        let source = &self.source;
-        let marker = source.all().find(|&token| {
-            source.before(token, 1) == "fn"
-                && source.at(token).starts_with(crate::names::ENTRY_SYMBOL)
-        });
-        let around =
-            |token: usize| (0..token).rfind(|&group| source.inside(group).contains(&token));
-        // The entries' block is within two of their instance's, and those are within the kernel's.
-        let block = marker.and_then(|marker| (0..4).try_fold(marker, |inner, _| around(inner)));
-        block.is_some_and(|block| source.inside(block).contains(&source.token_at_byte(byte)))
+        let token = self.source.token_at_byte(byte);
+        self.kept.iter().any(|block| block.contains(&token))
     }
 
     /// Whether a byte lies in the definition of a macro, outside any function there.
@@ -75,7 +75,9 @@ impl Pruner {
             self.cuts.push((body..self.source.after(body), stub));
             return Some(Cut::Body);
         }
-        let item = self.item_around(token)?;
+        let is_spare =
+            |item: &ItemSyntax| !self.kept.iter().any(|it| item.tokens.contains(&it.start));
+        let item = self.item_around(token).filter(is_spare)?;
         let names = match item.keyword(&self.source) {
             "use" => Vec::from_iter(self.source.name(item.tokens.end - 2)),
             "!" | "impl" => item

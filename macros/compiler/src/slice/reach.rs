@@ -7,7 +7,7 @@
 use super::cfg::Side;
 use super::index::{Index, Item, ItemId, ItemKind, ScopeId, Target};
 use super::mentions::{Mentions, mentions, path_at};
-use super::needs::{Extra, Needs, Start};
+use super::needs::{Extra, Needs, Placed, Start};
 use super::resolve::{Resolution, Resolver};
 use super::source::Source;
 use super::syntax::{self, ItemSyntax, Path};
@@ -42,7 +42,7 @@ pub(super) struct Reach<'a> {
 impl<'a> Reach<'a> {
     /// What one side's build needs.
     pub(super) fn needs(index: &'a Index, side: Side, start: &Start) -> Needs {
-        let Start { scope, kernel, uses, extras } = *start;
+        let (Start { texts, uses, extras }, scope) = (*start, start.texts[0].placement.scope);
         let mut reach = Self {
             index,
             side,
@@ -54,8 +54,10 @@ impl<'a> Reach<'a> {
             read: HashSet::new(),
             progress: 0,
         };
-        reach.keep_scope(scope);
-        reach.add(mentions(kernel, kernel.all()), scope, scope);
+        for Placed { source, placement, .. } in texts {
+            reach.keep_scope(placement.scope);
+            reach.add(mentions(source, source.all()), placement.scope, placement.scope);
+        }
         for path in uses {
             reach.members.extend(path.iter().cloned());
             reach.keep_path(scope, scope, path);

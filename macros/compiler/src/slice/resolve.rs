@@ -164,7 +164,9 @@ impl<'a> Resolver<'a> {
 
     fn crate_named(&self, scope: ScopeId, name: Option<&String>) -> Target {
         let Some(name) = name else { return Target::Module(self.index.krate(scope).root) };
-        let library = self.index.crates[1..].iter().find(|library| library.name == *name);
+        let own = self.index.krate(scope).cfg.host.library_name(name);
+        let library =
+            self.index.crates[1..].iter().find(|library| Some(&library.name) == own.as_ref());
         library.map_or_else(
             || Target::External(vec![name.clone()]),
             |library| Target::Module(library.root),

@@ -106,6 +106,10 @@ pub(super) fn item(source: &Source, range: Range<usize>) -> Option<ItemSyntax> {
     };
     let body = source.is(last, Kind::Open).then_some(last);
     let semicolon = body.is_some() && source.at(source.after(last)) == ";";
+    if is_macro_call && !semicolon && source.at(last) != "{" {
+        // It is part of an expression.
+        return None;
+    }
     let end = source.after(last) + usize::from(semicolon);
     (end <= range.end).then_some(ItemSyntax {
         tokens: range.start..end,

@@ -34,12 +34,24 @@ pub(super) struct Parameter {
 impl Parameter {
     /// Takes Warpfit's attribute off the parameter, which is number `position`.
     pub(super) fn parse(typed: &mut PatType, position: usize) -> Result<Self> {
+        Self::parse_as(typed, position, None)
+    }
+
+    /// The same, with `data` in place of the type of its data.
+    pub(super) fn parse_as(
+        typed: &mut PatType,
+        position: usize,
+        data: Option<&Type>,
+    ) -> Result<Self> {
         let is_lint = |attribute: &Attribute| {
             LINT_LEVELS.iter().any(|level| attribute.path().is_ident(level))
         };
         let (lints, own): (Vec<_>, Vec<_>) = typed.attrs.drain(..).partition(is_lint);
         typed.attrs = lints;
-        let meaning = lower::meaning(syntax::kind(&own, &typed.ty)?, &typed.ty, position);
+        let meaning = match (syntax::kind(&own, &typed.ty)?, data) {
+            (kind, Some(data)) => lower::meaning(kind.with_data(data), data, position),
+            (kind, None) => lower::meaning(kind, &typed.ty, position),
+        };
         let name = binding(&typed.pat)
             .unwrap_or_else(|| format_ident!("argument_{position}", span = Span::mixed_site()));
         Ok(Self { name, ty: (*typed.ty).clone(), position, meaning })

@@ -53,6 +53,29 @@ pub(super) enum Part {
     Pointer,
 }
 
+impl Kind {
+    /// The same kind, for data of another type. It then names nothing of the user's.
+    pub(super) fn with_data(self, data: &Type) -> Self {
+        let runtime = crate::runtime();
+        match self {
+            Self::Shared(_, len) => Self::Shared(data.clone(), len),
+            Self::View(View { is_written, mut part, .. }) => {
+                if let Part::Whole { cell, .. } = &mut part {
+                    *cell = match named(cell).filter(|_| is_atomic(cell)) {
+                        Some((name, _)) => {
+                            let name = quote::format_ident!("{name}");
+                            parse_quote!(#runtime::atomic::#name)
+                        }
+                        None => parse_quote!(#runtime::Slot<#data>),
+                    };
+                }
+                Self::View(View { element: data.clone(), is_written, part })
+            }
+            other => other,
+        }
+    }
+}
+
 /// The kind of a parameter that has these attributes of Warpfit's.
 pub(super) fn kind(attributes: &[Attribute], ty: &Type) -> Result<Kind> {
     match attributes {
@@ -286,7 +309,7 @@ fn atomic_value(ty: &Type) -> Result<Option<Type>> {
 fn refuse_host_types(ty: &Type) -> Result<()> {
     let message = match named(ty).as_ref().map(|(name, argument)| (&**name, argument.is_some())) {
         _ if matches!(bare(ty), Type::ImplTrait(_)) => {
-            "a kernel cannot take `impl Trait`\nhelp: name a type parameter, and list its types in `instances(..)`"
+            "a kernel's elements cannot be `impl Trait`\nhelp: name a type parameter"
         }
         _ if matches!(bare(ty), Type::TraitObject(_)) => {
             "a trait object points at the host's code\nhelp: use an enum, or a generic kernel"

@@ -33,6 +33,18 @@ impl Describer {
         Self(describe, debugger)
     }
 
+    /// The same, or else one that knows the numbers, for generic code whose bounds say nothing of `T`.
+    pub const fn or_plain<T: 'static>(self) -> Self {
+        match self.0 {
+            Some(_) => self,
+            // SAFETY: a `Describer` is given only values of its type.
+            None => Self(
+                Some(|value, debugger, out| out.plain(unsafe { &*value.cast::<T>() }, debugger)),
+                self.1,
+            ),
+        }
+    }
+
     /// # Safety
     ///
     /// `value` points at a valid and aligned value of the type.
