@@ -9,6 +9,8 @@
 // Algorithms on sequences.
 #[cfg(feature = "histogram")]
 mod histogram;
+#[cfg(all(feature = "map", not(target_arch = "nvptx64")))]
+mod map;
 #[cfg(feature = "reduce")]
 mod reduce;
 #[cfg(feature = "scan")]
@@ -28,16 +30,19 @@ mod sort;
 
 #[cfg(all(feature = "histogram", not(target_arch = "nvptx64")))]
 pub use histogram::api::{Binnable, histogram, histogram_between};
+#[cfg(all(feature = "map", not(target_arch = "nvptx64")))]
+pub use map::{map, zip_map};
 #[cfg(all(feature = "reduce", not(target_arch = "nvptx64")))]
 pub use reduce::api::{
-    Reducible, argmax, argmax_into, dot, dot_into, max, max_into, min, min_into, sum, sum_into,
+    Reducible, argmax, argmax_into, dot, dot_into, map_reduce, map_reduce_into, max, max_into, min,
+    min_into, reduce, sum, sum_into,
 };
 #[cfg(all(feature = "scan", not(target_arch = "nvptx64")))]
-pub use scan::api::{Scannable, exclusive_scan, inclusive_scan};
+pub use scan::api::{Scannable, exclusive_scan, inclusive_scan, scan};
 #[cfg(all(feature = "select", not(target_arch = "nvptx64")))]
-pub use select::api::{Selectable, select, select_into};
+pub use select::api::{Selectable, filter, filter_into, select, select_into};
 #[cfg(all(feature = "sort", not(target_arch = "nvptx64")))]
-pub use sort::api::{Sortable, sort, sort_pairs};
+pub use sort::api::{Sortable, sort, sort_by_key, sort_pairs};
 
 /// For what `define_reduce!` declares. Any release may change it.
 #[cfg(feature = "reduce")]

@@ -16,6 +16,19 @@
     }
 #define AT(type, index) address<type>(arguments[3 + index])
 
+struct Square {
+    __device__ float operator()(float x) const { return x * x; }
+};
+struct Plus {
+    __device__ float operator()(float a, float b) const { return a + b; }
+};
+struct Below {
+    uint32_t limit;
+    __device__ bool operator()(uint32_t x) const { return x < limit; }
+};
+
+CUB(cub_squares, DeviceReduce::TransformReduce, AT(float, 0), AT(float, 1), n, Plus{}, Square{}, 0.0f)
+CUB(cub_filter, DeviceSelect::If, AT(uint32_t, 0), AT(uint32_t, 1), AT(int64_t, 2), n, Below{1u << 31})
 CUB(cub_sum, DeviceReduce::Sum, AT(float, 0), AT(float, 1), n)
 CUB(cub_min, DeviceReduce::Min, AT(float, 0), AT(float, 1), n)
 CUB(cub_max, DeviceReduce::Max, AT(float, 0), AT(float, 1), n)

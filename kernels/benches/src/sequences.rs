@@ -28,12 +28,23 @@ const ENTRIES: &[Entry] = &[
     ("max, `f32`", "CUB", Rate::Bytes(4.0), |race| reduce(race, "cub_max", kernels::max_into)),
     ("argmax, `f32`", "CUB", Rate::Bytes(4.0), argmax),
     ("dot, `f32`", "cuBLAS", Rate::Bytes(8.0), dot),
-    ("inclusive scan, `f32`", "CUB", Rate::Bytes(8.0), inclusive_scan),
+    ("`map_reduce`, squares of `f32`", "CUB", Rate::Bytes(4.0), |race| {
+        reduce(race, "cub_squares", |gpu, x, total| {
+            kernels::map_reduce_into(gpu, x, gpu_fn!(|x| x * x), 0.0, gpu_fn!(|a, b| a + b), total)
+        })
+    }),
+    ("inclusive scan, `f32`", "CUB", Rate::Bytes(8.0), |race| {
+        inclusive_scan(race, kernels::inclusive_scan)
+    }),
     ("exclusive scan, `u32`", "CUB", Rate::Bytes(8.0), |race| {
         exclusive_scan(race, kernels::exclusive_scan)
     }),
     ("the same, by `define_scan!`", "CUB", Rate::Bytes(8.0), |race| exclusive_scan(race, own_scan)),
+    ("inclusive `scan` by a closure, `f32`", "CUB", Rate::Bytes(8.0), |race| {
+        inclusive_scan(race, |gpu, x, sums| kernels::scan(gpu, x, sums, 0.0, gpu_fn!(|a, b| a + b)))
+    }),
     ("select half, `u32`", "CUB", Rate::Bytes(7.0), select),
+    ("`filter` half, `u32`", "CUB", Rate::Bytes(6.0), filter),
     ("histogram, uniform bytes", "CUB", Rate::Bytes(1.0), |race| histogram(race, Bytes::Uniform)),
     ("histogram, skewed bytes", "CUB", Rate::Bytes(1.0), |race| histogram(race, Bytes::Skewed)),
     ("sort, `u32`", "CUB", Rate::Keys, |race| sort(race, "cub_sort", race.words(1)?)),
@@ -59,13 +70,18 @@ pub(crate) fn run(bench: &mut Bench) -> Outcome {
     Ok(())
 }
 
-type Reduction = fn(&Device, &Buffer<f32>, &mut Buffer<f32>) -> warpfit::Result<()>;
+type OfFloats = fn(&Device, &Buffer<f32>, &mut Buffer<f32>) -> warpfit::Result<()>;
 
-fn reduce(race: &Race, peer: &str, reduce: Reduction) -> Times {
+fn reduce(race: &Race, peer: &str, reduce: OfFloats) -> Times {
     let (x, (mut ours, theirs)) = (race.floats(1)?, race.outputs(1)?);
     let call_peer = race.peer(peer, &[race.at(&x)?, race.at(&theirs)?])?;
     let times = race.bench.race(|| reduce(race.gpu, &x, &mut ours), call_peer)?;
-    race.bench.check_close(peer, &ours, &theirs, if peer == "cub_sum" { 1e-4 } else { 0.0 })?;
+    race.bench.check_close(
+        peer,
+        &ours,
+        &theirs,
+        if peer.starts_with("cub_m") { 0.0 } else { 1e-4 },
+    )?;
     Ok(times)
 }
 
@@ -84,12 +100,12 @@ fn dot(race: &Race) -> Times {
     race.bench.check_close("dot", &ours, &theirs, 1e-3).and(Ok(times))
 }
 
-fn inclusive_scan(race: &Race) -> Times {
+fn inclusive_scan(race: &Race, scan: OfFloats) -> Times {
     let (mut x, (mut ours, theirs)) = (race.floats(1)?, race.outputs(race.len)?);
     // Sums of -1, 0 and 1 are exact in any order.
     gpu_map!(race.gpu, |x: &mut f32| *x = x.round())?;
     let call_peer = race.peer("cub_inclusive_scan", &[race.at(&x)?, race.at(&theirs)?])?;
-    let times = race.bench.race(|| kernels::inclusive_scan(race.gpu, &x, &mut ours), call_peer)?;
+    let times = race.bench.race(|| scan(race.gpu, &x, &mut ours), call_peer)?;
     race.bench.check_close("inclusive scan", &ours, &theirs, 0.0).and(Ok(times))
 }
 
@@ -111,6 +127,18 @@ fn select(race: &Race) -> Times {
     let times = race.bench.race(select, race.peer("cub_select", &buffers)?)?;
     race.check_same("select's count", &count, &their_count)?;
     race.check_same("select", &ours, &theirs).and(Ok(times))
+}
+
+fn filter(race: &Race) -> Times {
+    let (x, limit) = (race.words(1)?, 1 << 31);
+    let ((mut ours, theirs), (mut count, their_count)) =
+        (race.outputs(race.len)?, race.outputs(1)?);
+    let filter =
+        || kernels::filter_into(race.gpu, &x, gpu_fn!(|x| *x < limit), &mut ours, &mut count);
+    let buffers = [race.at(&x)?, race.at(&theirs)?, race.at(&their_count)?];
+    let times = race.bench.race(filter, race.peer("cub_filter", &buffers)?)?;
+    race.check_same("filter's count", &count, &their_count)?;
+    race.check_same("filter", &ours, &theirs).and(Ok(times))
 }
 
 fn histogram(race: &Race, kind: Bytes) -> Times {

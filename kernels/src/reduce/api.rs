@@ -1,9 +1,11 @@
 //! The reductions that users call.
 
 use super::kernels::{self, ArgmaxInstance, DotInstance, Operation, ReduceInstance};
+use super::ordered;
 use crate::sequence::number::Number;
 use crate::sequence::tuning::reduce::{MOST_BLOCKS, ONE_BLOCK, TILE};
-use warpfit::{AsView, AsViewMut, Buffer, Pod, Result, Stream, Target, View, ViewMut};
+use crate::sequence::words::{pack, unpack, with_words};
+use warpfit::{AsView, AsViewMut, Buffer, Pod, Result, Stream, Target, View, ViewMut, gpu_fn};
 
 /// What [`sum`] and the other reductions take: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
 #[expect(private_bounds, reason = "they seal it")]
@@ -57,7 +59,7 @@ pub fn sum_into<T: Reducible>(
     x: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    reduce(on, Operation::Sum, x.view(), result.view_mut())
+    by_operation(on, Operation::Sum, x.view(), result.view_mut())
 }
 
 /// Leaves the [`min`] in the one element of `result`, and does not wait for it. That of no
@@ -67,7 +69,7 @@ pub fn min_into<T: Reducible>(
     x: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    reduce(on, Operation::Min, x.view(), result.view_mut())
+    by_operation(on, Operation::Min, x.view(), result.view_mut())
 }
 
 /// Leaves the [`max`] in the one element of `result`, and does not wait for it. That of no
@@ -77,7 +79,7 @@ pub fn max_into<T: Reducible>(
     x: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    reduce(on, Operation::Max, x.view(), result.view_mut())
+    by_operation(on, Operation::Max, x.view(), result.view_mut())
 }
 
 /// Leaves the [`argmax`] in the one element of `result`, and does not wait for it. An empty `x` is
@@ -113,7 +115,111 @@ pub fn dot_into<T: Reducible>(
     sum_into(on, &partial, result)
 }
 
-fn reduce<T: Reducible>(
+/// The elements, combined in their order. That of no elements is `identity`.
+///
+/// `combine` is associative, and need not commute. Elements are grouped in a way that depends on
+/// their number alone. They are any plain data of up to 48 bytes.
+///
+/// ```
+/// let gpu = warpfit::Device::best()?;
+/// let x = gpu.upload(&[3u32, 5, 6])?;
+/// assert_eq!(warpfit_kernels::reduce(&gpu, &x, 0, warpfit::gpu_fn!(|a, b| a | b))?, 7);
+/// # Ok::<(), warpfit::Error>(())
+/// ```
+pub fn reduce<T: Copy + 'static>(
+    stream: &Stream,
+    x: &impl AsView<T>,
+    identity: T,
+    combine: impl Fn(T, T) -> T + Copy + 'static,
+) -> Result<T> {
+    map_reduce(stream, x, core::convert::identity, identity, combine)
+}
+
+/// As [`reduce`], of what `map` makes of each element. Those values are never stored.
+///
+/// ```
+/// # use warpfit::gpu_fn;
+/// let gpu = warpfit::Device::best()?;
+/// let (x, limit) = (gpu.upload(&[0.5f32, 3.0, 4.0])?, 1.0);
+/// let above = gpu_fn!(|x: f32| if x > limit { (1u32, x) } else { (0, 0.0) });
+/// let both = gpu_fn!(|a: (u32, f32), b: (u32, f32)| (a.0 + b.0, a.1 + b.1));
+/// assert_eq!(warpfit_kernels::map_reduce(&gpu, &x, above, (0, 0.0), both)?, (2, 7.0));
+/// # Ok::<(), warpfit::Error>(())
+/// ```
+pub fn map_reduce<T: Copy + 'static, U: Copy + 'static>(
+    stream: &Stream,
+    x: &impl AsView<T>,
+    map: impl Fn(T) -> U + Copy + 'static,
+    identity: U,
+    combine: impl Fn(U, U) -> U + Copy + 'static,
+) -> Result<U> {
+    with_words!(WORDS for U => {
+        let words = download(stream, |result| {
+            let (operation, finish) = ((map, identity, combine), packer::<U, WORDS>());
+            in_two_stages::<WORDS, _, _, _>(stream, x.view(), operation, finish, result.view_mut())
+        })?;
+        // SAFETY: the launch has succeeded, so these are what `finish` has packed.
+        Ok(unsafe { unpack(words) })
+    })
+}
+
+/// As [`map_reduce`], but leaves the total in the one element of `result`, and does not wait for it.
+pub fn map_reduce_into<T: Copy + 'static, U: Copy + 'static>(
+    on: &impl Target,
+    x: &impl AsView<T>,
+    map: impl Fn(T) -> U + Copy + 'static,
+    identity: U,
+    combine: impl Fn(U, U) -> U + Copy + 'static,
+    result: &mut impl AsViewMut<U>,
+) -> Result<()> {
+    let (operation, finish) = ((map, identity, combine), core::convert::identity);
+    with_words!(WORDS for U => in_two_stages::<WORDS, _, _, _>(on, x.view(), operation, finish, result.view_mut()))
+}
+
+fn packer<U: Copy + 'static, const WORDS: usize>() -> impl Fn(U) -> [u32; WORDS] + Copy + 'static {
+    gpu_fn!(|total: U| pack::<U, WORDS>(total))
+}
+
+fn in_two_stages<const WORDS: usize, T: Copy + 'static, U: Copy + 'static, R: Copy + 'static>(
+    on: &impl Target,
+    x: View<T>,
+    (map, identity, combine): (
+        impl Fn(T) -> U + Copy + 'static,
+        U,
+        impl Fn(U, U) -> U + Copy + 'static,
+    ),
+    finish: impl Fn(U) -> R + Copy + 'static,
+    mut result: ViewMut<R>,
+) -> Result<()> {
+    let (share, blocks) = shares(x.len());
+    let mut partial = on.device().allocate(blocks)?;
+    let packer = packer::<U, WORDS>();
+    ordered::map_reduce::<WORDS, _, _, _, _, _, _>(
+        on,
+        share,
+        &x,
+        map,
+        identity,
+        combine,
+        packer,
+        &mut partial,
+    )?;
+    // SAFETY: it is given only the partial totals, all of which the first launch writes.
+    let unpacker = gpu_fn!(|words: [u32; WORDS]| unsafe { unpack::<U, WORDS>(words) });
+    let share = shares(blocks).0;
+    ordered::map_reduce::<WORDS, _, _, _, _, _, _>(
+        on,
+        share,
+        &partial,
+        unpacker,
+        identity,
+        combine,
+        finish,
+        &mut result,
+    )
+}
+
+fn by_operation<T: Reducible>(
     on: &impl Target,
     operation: Operation,
     x: View<T>,

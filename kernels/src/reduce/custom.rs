@@ -1,7 +1,6 @@
 //! Reductions with a user's own operation, which need not commute.
 
-use crate::sequence::quads::{Quads, WARP_ROW};
-use crate::sequence::tuning::reduce::{ROWS, THREADS};
+use super::ordered::of_warp;
 use warpfit::{Pod, ThreadBlock};
 
 /// Declares a function that reduces a sequence with your own type and operation.
@@ -73,15 +72,6 @@ pub fn in_order<T: Pod>(
     identity: T,
     combine: impl Fn(T, T) -> T + Copy,
 ) -> T {
-    let (warp, of_warp) = (block.warp(), share / (THREADS / 32));
-    let start = block.index().x * share + warp.index() * of_warp;
-    let mut total = identity;
-    for step in 0..of_warp.min(x.len().saturating_sub(start)).div_ceil(ROWS * WARP_ROW) {
-        let first = start + step * ROWS * WARP_ROW + 4 * warp.lane();
-        let quads = Quads { first, stride: WARP_ROW, rows: ROWS };
-        for [a, b, c, d] in quads.read::<T, ROWS>(x, identity) {
-            total = combine(total, warp.reduce(combine(combine(a, b), combine(c, d)), combine));
-        }
-    }
-    block.reduce(if warp.lane() == 0 { total } else { identity }, combine)
+    let total = of_warp(block, share, (x, |value| value), identity, combine, |received| received);
+    block.reduce(if block.warp().lane() == 0 { total } else { identity }, combine)
 }

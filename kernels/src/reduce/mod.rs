@@ -4,3 +4,4 @@
 pub(crate) mod api;
 pub(crate) mod custom;
 mod kernels;
+mod ordered;

@@ -1,9 +1,10 @@
 //! The scans that users call.
 
-use super::kernels::{Kind, ScanInstance, scan};
+use super::kernels::{self, Kind, ScanInstance};
 use crate::sequence::number::Number;
 use crate::sequence::prefix::tree;
 use crate::sequence::tuning::scan::{ahead, tile};
+use crate::sequence::words::with_words;
 use warpfit::{AsView, AsViewMut, Pod, Result, Target};
 
 /// What the scans take: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
@@ -34,7 +35,7 @@ pub fn inclusive_scan<T: Scannable>(
     sums: &mut impl AsViewMut<T>,
 ) -> Result<()> {
     let tiles = tiles::<T>(x.view().len());
-    scan(on, Kind::Inclusive, ahead(on), x, sums, &mut tree::<T>(on, tiles)?)
+    kernels::scan(on, Kind::Inclusive, ahead(on), x, sums, &mut tree::<T>(on, tiles)?)
 }
 
 /// Sets `sums[i]` to the sum of `x[..i]`, and is otherwise like [`inclusive_scan`].
@@ -44,7 +45,33 @@ pub fn exclusive_scan<T: Scannable>(
     sums: &mut impl AsViewMut<T>,
 ) -> Result<()> {
     let tiles = tiles::<T>(x.view().len());
-    scan(on, Kind::Exclusive, ahead(on), x, sums, &mut tree::<T>(on, tiles)?)
+    kernels::scan(on, Kind::Exclusive, ahead(on), x, sums, &mut tree::<T>(on, tiles)?)
+}
+
+/// Sets `results[i]` to the elements `x[..=i]`, combined in their order. The two have the same length.
+///
+/// `combine` is associative, and need not commute. Elements are grouped in the same way on every
+/// run. They are any plain data of up to 48 bytes.
+///
+/// ```
+/// let gpu = warpfit::Device::best()?;
+/// let (x, mut filled) = (gpu.upload(&[7, 0, 0, 2, 0])?, gpu.zeros(5)?);
+/// let latest = warpfit::gpu_fn!(|earlier, later| if later == 0 { earlier } else { later });
+/// warpfit_kernels::scan(&gpu, &x, &mut filled, 0, latest)?;
+/// assert_eq!(filled.to_vec()?, [7, 7, 7, 2, 2]);
+/// # Ok::<(), warpfit::Error>(())
+/// ```
+pub fn scan<T: Copy + 'static>(
+    on: &impl Target,
+    x: &impl AsView<T>,
+    results: &mut impl AsViewMut<T>,
+    identity: T,
+    combine: impl Fn(T, T) -> T + Copy + 'static,
+) -> Result<()> {
+    with_words!(WORDS for T => {
+        let mut tree = tree::<[u32; WORDS]>(on, tiles::<[u32; WORDS]>(x.view().len()))?;
+        kernels::scan_with::<WORDS, _, _>(on, ahead(on), x, results, identity, combine, &mut tree)
+    })
 }
 
 /// The blocks that scan `len` elements.

@@ -3,7 +3,7 @@
 // Each family uses a part of it.
 #![cfg_attr(
     not(all(feature = "reduce", feature = "scan", feature = "select", feature = "sort")),
-    allow(dead_code, unreachable_pub)
+    allow(dead_code, unreachable_pub, unused_macros, unused_imports)
 )]
 
 pub(crate) mod bins;
@@ -11,6 +11,7 @@ pub(crate) mod number;
 pub(crate) mod prefix;
 pub(crate) mod quads;
 pub(crate) mod tuning;
+pub(crate) mod words;
 
 /// Scratch memory that is cleared by `on`, so that a graph clears it on each replay.
 #[cfg(not(target_arch = "nvptx64"))]

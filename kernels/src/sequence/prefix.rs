@@ -28,6 +28,8 @@ pub fn tree<T>(on: &impl warpfit::Target, tiles: usize) -> warpfit::Result<warpf
 }
 
 /// The `of_warp` of all earlier warps in the launch, combined. Every thread calls it, once.
+///
+/// All that has come of a shuffle goes through `guard`, which a whole warp calls.
 #[inline(always)]
 pub(crate) fn before_warp<T: Pod>(
     block: ThreadBlock,
@@ -36,6 +38,7 @@ pub(crate) fn before_warp<T: Pod>(
     of_warp: T,
     identity: T,
     combine: impl Fn(T, T) -> T + Copy,
+    guard: impl Fn(T) -> T,
 ) -> T {
     let (warp, tile, tiles) = (block.warp(), block.index().x as u32, block.grid_size().x as u32);
     // Each level has half the room of the one below, which is more than it needs.
@@ -69,7 +72,8 @@ pub(crate) fn before_warp<T: Pod>(
             let words = node(level, index - place + lane);
             sibling = block.wait_for(|| published(words, identity));
         }
-        let earlier = if place == 0 { identity } else { warp.reduce(sibling, combine) };
+        let guarded = |lower, upper| combine(guard(lower), guard(upper));
+        let earlier = if place == 0 { identity } else { warp.reduce(sibling, guarded) };
         if level == warp.index() && lane == 0 {
             totals[WARPS + level].set(earlier);
         }

@@ -25,7 +25,7 @@ pub(crate) struct Quads {
 impl Quads {
     /// Elements past the end, and rows past `self.rows`, are `fill`.
     #[inline(always)]
-    pub(crate) fn read<T: Pod, const R: usize>(self, from: &[T], fill: T) -> [Quad<T>; R] {
+    pub(crate) fn read<T: Copy, const R: usize>(self, from: &[T], fill: T) -> [Quad<T>; R] {
         let mut quads = [[fill; 4]; R];
         let from = from.get(self.first..).unwrap_or_default();
         if self.are_whole::<u128, T>(from) {
@@ -85,6 +85,62 @@ impl Quads {
                 }
             }
         }
+    }
+
+    /// As `write`, for a type that slots cannot hold.
+    ///
+    /// # Safety
+    ///
+    /// No other thread uses these elements.
+    #[inline(always)]
+    pub(crate) unsafe fn write_own<T: Copy>(self, to: Scatter<T>, quad: impl Fn(usize) -> Quad<T>) {
+        let to = to.get(self.first..).unwrap_or_default();
+        let are_whole = self.are_whole::<u128, _>(to);
+        for row in 0..self.rows {
+            if are_whole {
+                let place = self.place::<u128, _>(to, row).cast::<Aligned<u128, Quad<T>>>();
+                // SAFETY: `are_whole` has checked the bounds, the alignment and the size, and a
+                // `Slot` is a cell that is laid out as its contents.
+                unsafe { place.cast_mut().write(Aligned([], quad(row))) };
+                continue;
+            }
+            for (i, element) in quad(row).into_iter().enumerate() {
+                if let Some(slot) = to.get(row * self.stride + i) {
+                    // SAFETY: by this function's contract.
+                    unsafe { slot.as_ptr().write(element) };
+                }
+            }
+        }
+    }
+
+    /// What `map` makes of each element. Those past the end, and rows past `self.rows`, are `outside`.
+    #[inline(always)]
+    pub(crate) fn read_mapped<T: Copy, U: Copy, const R: usize>(
+        self,
+        from: &[T],
+        map: impl Fn(T) -> U,
+        outside: U,
+    ) -> [Quad<U>; R] {
+        let mut quads = [[outside; 4]; R];
+        let from = from.get(self.first..).unwrap_or_default();
+        if self.are_whole::<u128, T>(from) {
+            // All the loads come first, so that none waits for a branch in `map`.
+            let mut read = [[from[0]; 4]; R];
+            for (row, quad) in read[..self.rows].iter_mut().enumerate() {
+                // SAFETY: `are_whole` has checked the bounds, the alignment and the size.
+                *quad = unsafe { self.place::<u128, T>(from, row).read().1 };
+            }
+            for (quad, [a, b, c, d]) in quads[..self.rows].iter_mut().zip(read) {
+                *quad = [map(a), map(b), map(c), map(d)];
+            }
+        } else {
+            for (row, quad) in quads[..self.rows].iter_mut().enumerate() {
+                for (i, element) in quad.iter_mut().enumerate() {
+                    *element = from.get(row * self.stride + i).map_or(outside, |&value| map(value));
+                }
+            }
+        }
+        quads
     }
 
     /// Whether each quad lies within `rest`, and is a whole number of aligned `A`s.

@@ -84,6 +84,49 @@ pub fn sort_pairs<K: Sortable, V: Sortable>(
     }
 }
 
+/// Sorts elements of any plain type by what `key` makes of each. Equal keys keep their order.
+///
+/// It takes fewer than 2^32 elements, and scratch memory for a copy of them and for two of their keys
+/// and indices.
+///
+/// ```
+/// let gpu = warpfit::Device::best()?;
+/// let mut points = gpu.upload(&[[3.0f32, 4.0], [-1.0, 0.0], [0.0, 2.0]])?;
+/// warpfit_kernels::sort_by_key(&gpu, &mut points, warpfit::gpu_fn!(|&[x, y]| x * x + y * y))?;
+/// assert_eq!(points.to_vec()?, [[-1.0, 0.0], [0.0, 2.0], [3.0, 4.0]]);
+/// # Ok::<(), warpfit::Error>(())
+/// ```
+pub fn sort_by_key<T: Copy + 'static, K: Sortable>(
+    on: &impl Target,
+    x: &mut impl AsViewMut<T>,
+    key: impl Fn(&T) -> K + Copy + 'static,
+) -> Result<()> {
+    #[gpu_kernel(requires(x.len() <= u32::MAX as usize))]
+    fn sort_by_key<T: Copy, K>(
+        #[index] i: usize,
+        key_of: impl Fn(&T) -> K,
+        x: &T,
+        copy: &mut T,
+        key: &mut K,
+        origin: &mut u32,
+    ) {
+        (*copy, *key, *origin) = (*x, key_of(x), i as u32);
+    }
+
+    #[gpu_kernel]
+    fn gather<T: Copy>(from: &[T], origin: &u32, to: &mut T) {
+        *to = from[*origin as usize];
+    }
+
+    // Only a copy can make a buffer of any type. The kernel copies again, for a graph's replays.
+    let (device, mut x) = (on.device(), x.view_mut());
+    let (mut copy, mut keys, mut origins) =
+        (device.transfer(&x)?, device.allocate(x.len())?, device.allocate(x.len())?);
+    sort_by_key(on, key, &x, &mut copy, &mut keys, &mut origins)?;
+    sort_pairs(on, &mut keys, &mut origins)?;
+    gather(on, &copy, &origins, &mut x)
+}
+
 fn sort_bits<K: Carries<V>, V: Pod + Default>(
     on: &impl Target,
     flip: Flip,

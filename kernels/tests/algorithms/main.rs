@@ -1,6 +1,14 @@
 //! Each algorithm against a plain reference, on the device that `WARPFIT_DEVICE` names.
 
 // Algorithms on sequences.
+#[cfg(all(
+    feature = "map",
+    feature = "reduce",
+    feature = "scan",
+    feature = "select",
+    feature = "sort"
+))]
+mod closures;
 #[cfg(all(feature = "reduce", feature = "scan", feature = "sort"))]
 mod graph;
 #[cfg(feature = "histogram")]

@@ -12,6 +12,7 @@ use crate::slice::{Slice, Slicer};
 use crate::survey::{Part, Pending, Survey};
 use crate::text::is_same_file;
 use crate::twin::{self, Twin};
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -34,6 +35,8 @@ pub(crate) struct Truth {
     pub places: Vec<(PathBuf, usize)>,
     /// Stands for all of that code, wherever it stands.
     pub digest: String,
+    /// The symbols that they lead to, and that it does not define.
+    foreign: Vec<String>,
     inputs: Inputs,
 }
 
@@ -54,26 +57,26 @@ impl Surveys {
         Self(HashMap::from([(host.root.clone(), State::Done(Ok(Some(census))))]))
     }
 
-    /// Gets those going that the slice's proof will need.
-    pub(crate) fn start(&mut self, setup: &Setup, slice: &Slice) -> Result<(), Failure> {
-        for (host, part) in parts(slice) {
-            if !self.0.contains_key(&host.root) {
-                let pending = Pending::start(&setup.cache, host, part)?;
-                self.0.insert(
-                    host.root.clone(),
-                    pending.map_or(State::Done(Ok(None)), State::Pending),
-                );
-            }
+    /// Gets a crate's survey going, unless it has been.
+    pub(crate) fn start(&mut self, setup: &Setup, host: &Host, part: Part) -> Result<(), Failure> {
+        if let Entry::Vacant(new) = self.0.entry(host.root.clone()) {
+            let pending = Pending::start(&setup.cache, host, part)?;
+            new.insert(pending.map_or(State::Done(Ok(None)), State::Pending));
         }
         Ok(())
     }
 
-    fn get(&mut self, host: &Host) -> Result<Option<Rc<Survey>>, Failure> {
+    fn get(
+        &mut self,
+        setup: &Setup,
+        host: &Host,
+        part: Part,
+    ) -> Result<Option<Rc<Survey>>, Failure> {
+        self.start(setup, host, part)?;
         let done = match self.0.remove(&host.root) {
-            Some(State::Pending(pending)) => pending
-                .finish()
-                .map(|survey| Some(Rc::new(survey)))
-                .map_err(|failure| failure.message),
+            Some(State::Pending(pending)) => {
+                pending.finish().map(|survey| Some(Rc::new(survey))).map_err(|it| it.message)
+            }
             Some(State::Done(done)) => done,
             None => Ok(None),
         };
@@ -93,32 +96,29 @@ impl Surveys {
         kernel: &Request,
         slice: &Slice,
     ) -> Result<Option<Truth>, Failure> {
-        self.start(setup, slice)?;
-        let surveys = parts(slice).map(|(host, _)| self.get(host));
-        let Some(surveys) = surveys.collect::<Result<Option<Vec<_>>, _>>()? else {
-            return Ok(None);
-        };
-        let program = Program::default().linked(surveys.iter().map(|survey| &survey.program));
-        let mut truth =
-            Truth::of(program, kernel, &format!("{}_", kernel.id)).ok_or_else(|| {
-                Failure::new(format!(
-                    "Warpfit cannot find kernel `{}` when it compiles the crate again\n\
-                 help: the macros that declare it must expand in the same way each time",
-                    kernel.name
-                ))
-            })?;
-        for Survey { inputs, .. } in surveys.iter().map(|survey| &**survey) {
-            truth.inputs.files.extend(inputs.files.iter().cloned());
-            truth.inputs.variables.extend(inputs.variables.iter().cloned());
+        let Some(own) = self.get(setup, &setup.host, Part::Main)? else { return Ok(None) };
+        let mut libraries = Vec::from_iter(slice.units.iter().rev().skip(1).map(|unit| &unit.host));
+        let mut program = Program::default().linked([&own.program]);
+        loop {
+            let truth =
+                Truth::of(program, kernel, &format!("{}_", kernel.id)).ok_or_else(|| {
+                    Failure::new(format!(
+                        "Warpfit cannot find kernel `{}` when it compiles the crate again\n\
+                     help: the macros that declare it must expand in the same way each time",
+                        kernel.name
+                    ))
+                })?;
+            // The crate has its own copy of a library's generic and inline code, which is often all.
+            let is_called = |library: &&Rc<Host>| {
+                truth.foreign.iter().any(|symbol| symbol.contains(&library.crate_name()))
+            };
+            let Some(next) = libraries.iter().position(is_called) else {
+                return Ok(Some(Truth { inputs: own.inputs.clone(), ..truth }));
+            };
+            let library = self.get(setup, libraries.remove(next), Part::Library)?;
+            program = truth.program.linked(library.iter().map(|survey| &survey.program));
         }
-        Ok(Some(truth))
     }
-}
-
-/// The main crate first.
-fn parts(slice: &Slice) -> impl Iterator<Item = (&Host, Part)> {
-    let part = |at| if at == 0 { Part::Main } else { Part::Library };
-    slice.units.iter().rev().enumerate().map(move |(at, unit)| (&*unit.host, part(at)))
 }
 
 fn roots(program: &Program, kernel: &Request, tag: &str) -> Option<Vec<Symbol>> {
@@ -136,7 +136,8 @@ impl Truth {
         let (reached, digest) = program.reached(&roots);
         let places = reached.iter().filter_map(|symbol| program.place(symbol, 0));
         let places = places.collect::<HashSet<_>>().into_iter().collect();
-        Some(Self { program, roots, places, digest, inputs: Inputs::default() })
+        let foreign = reached.into_iter().filter(Symbol::is_foreign).map(|it| it.name).collect();
+        Some(Self { program, roots, places, digest, foreign, inputs: Inputs::default() })
     }
 
     /// `facts` are those of the GPU's build, if there is one yet.

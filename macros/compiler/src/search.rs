@@ -10,6 +10,7 @@ use crate::proof::{Certificate, Mismatch, Surveys, Truth};
 use crate::record::{Reader, Writer};
 use crate::setup::Setup;
 use crate::slice::{Choice, Extra, Located, Range, Slice, Slicer, Unit};
+use crate::survey::Part;
 use crate::twin::Twin;
 use crate::{build, disagreement, dump, growth};
 use std::collections::hash_map::Entry;
@@ -106,7 +107,7 @@ impl Search {
         let certificate = certificate.filter(|it| cached.is_none() || !it.holds(&setup));
         let mut early_twin = None;
         if certificate.is_some() {
-            self.surveys.start(&setup, &slice)?;
+            self.surveys.start(&setup, &setup.host, Part::Main)?;
             early_twin = cached.is_none().then(|| Twin::start(&setup, &slice, slice.texts()));
         }
         let outcome = match cached {

@@ -180,7 +180,10 @@ impl Session {
             Some(census) => self.open_search(&census),
             None => self.listed.get_or_insert_with(|| {
                 let slicer = Slicer::new(self.setup.host.clone(), Some(kernel));
-                Search::new(self.setup.clone(), slicer, Surveys::default())
+                let census = self.census.iter().flatten().flatten().next();
+                let surveys =
+                    census.map(|it| Surveys::with_census(&self.setup.host, it.survey.clone()));
+                Search::new(self.setup.clone(), slicer, surveys.unwrap_or_default())
             }),
         };
         match search.find(kernel) {

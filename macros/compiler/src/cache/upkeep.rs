@@ -170,7 +170,7 @@ mod tests {
         let stale = Section::ALL.map(|section| entry(root.path(), section, 31 * 24));
         let recent = Section::ALL.map(|section| entry(root.path(), section, 2));
         prune(root.path(), u64::MAX);
-        assert_eq!(stale.map(|path| path.exists()), [false; 6]);
+        assert_eq!(stale.map(|path| path.exists()), [false; 7]);
         assert_eq!(recent.map(|path| path.exists()), Section::ALL.map(|s| s != Section::Scratch));
     }
 

@@ -31,7 +31,7 @@ pub(crate) struct Symbol {
 }
 
 impl Symbol {
-    pub(super) fn is_foreign(&self) -> bool {
+    pub(crate) fn is_foreign(&self) -> bool {
         self.module.is_none()
     }
 }

@@ -1,0 +1,40 @@
+//! A function applied to each element.
+
+use warpfit::{AsView, AsViewMut, Result, Target, gpu_kernel};
+
+/// Sets each element of `results` to `f` of that element of `x`. The two have the same length.
+///
+/// ```
+/// let gpu = warpfit::Device::best()?;
+/// let (x, mut rounded, scale) = (gpu.upload(&[0.26f32, 1.5])?, gpu.zeros(2)?, 10.0);
+/// warpfit_kernels::map(&gpu, &x, &mut rounded, warpfit::gpu_fn!(|x| (x * scale).round() as u8))?;
+/// assert_eq!(rounded.to_vec()?, [3, 15]);
+/// # Ok::<(), warpfit::Error>(())
+/// ```
+pub fn map<T: Copy + 'static, U: Copy + 'static>(
+    on: &impl Target,
+    x: &impl AsView<T>,
+    results: &mut impl AsViewMut<U>,
+    f: impl Fn(T) -> U + Copy + 'static,
+) -> Result<()> {
+    #[gpu_kernel]
+    fn map<T: Copy, U>(x: &T, results: &mut U, f: impl Fn(T) -> U) {
+        *results = f(*x);
+    }
+    map(on, x, results, f)
+}
+
+/// As [`map`], of the elements of two sequences. All three have the same length.
+pub fn zip_map<A: Copy + 'static, B: Copy + 'static, U: Copy + 'static>(
+    on: &impl Target,
+    x: &impl AsView<A>,
+    y: &impl AsView<B>,
+    results: &mut impl AsViewMut<U>,
+    f: impl Fn(A, B) -> U + Copy + 'static,
+) -> Result<()> {
+    #[gpu_kernel]
+    fn zip_map<A: Copy, B: Copy, U>(x: &A, y: &B, results: &mut U, f: impl Fn(A, B) -> U) {
+        *results = f(*x, *y);
+    }
+    zip_map(on, x, y, results, f)
+}
