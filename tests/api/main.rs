@@ -69,7 +69,14 @@ fn breaks(released: &Api, present: &Api) -> Vec<String> {
         let owner = own_path(line).rsplit_once("::");
         is_member(line) && owner.is_some_and(|(owner, _)| exhaustive.contains(owner))
     });
-    let gone = released.difference(present).map(|line| format!("gone or changed: {line}"));
+    // Every `DeviceCopy` type is `Copy`, so that bound asks less of a caller.
+    let is_loosened = |line: &&String| {
+        present.contains(&line.replace(": warpfit_device::DeviceCopy", ": core::Copy"))
+    };
+    let gone = released
+        .difference(present)
+        .filter(|line| !is_loosened(line))
+        .map(|line| format!("gone or changed: {line}"));
     gone.chain(added.map(|line| format!("added to an exhaustive type: {line}"))).collect()
 }
 

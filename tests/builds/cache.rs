@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 #[test]
-fn parallel_builds_share_one_sysroot_and_each_kernel() {
+fn parallel_builds_share_one_sysroot() {
     let project = Project::new("parallel");
     let names = ["first", "second", "third", "fourth"];
     names.iter().for_each(|name| project.write(&format!("src/bin/{name}.rs"), &front_page()));
@@ -16,7 +16,7 @@ fn parallel_builds_share_one_sysroot_and_each_kernel() {
     project.run("build --jobs 4");
     names.iter().for_each(|name| assert_has(&project.run(&format!("run --bin {name}")), "it ran"));
     let count = |section| project.cached(section).len();
-    assert_eq!(["sysroots", "kernels", "scratch"].map(count), [1, 2, 0]);
+    assert_eq!(["sysroots", "kernels", "scratch"].map(count), [1, 2 * names.len(), 0]);
 }
 
 /// Kills a build as soon as a scratch folder has `file` in it.
@@ -37,7 +37,7 @@ fn killed_builds_leave_the_cache_usable() {
     project.write("src/main.rs", &front_page());
     project.cached("sysroots").iter().for_each(|path| fs::remove_dir_all(path).unwrap());
     kill_at(&project, "source");
-    kill_at(&project, "warpfit_slice.rs");
+    kill_at(&project, "0/source/warpfit_slice.rs");
     assert_has(&project.run("run"), "it ran");
 }
 

@@ -11,6 +11,7 @@ mod generated;
 mod install;
 mod layouts;
 mod line_info;
+mod open;
 mod project;
 mod proofs;
 mod targets;

@@ -31,6 +31,14 @@ fn another_function_on_the_gpu_is_an_error_that_names_both() {
     assert!(!passed, "{said}");
     assert_has(&said, "the host runs `Heavy::weight` at src/main.rs:12, and a GPU would run");
     assert_has(&said, "at src/main.rs:5");
+
+    // No impl overlaps now, and the method is behind `Deref` on the host alone.
+    let behind = "impl std::ops::Deref for Heavy { type Target = Inner; fn deref(&self) -> &Inner { &Inner } }
+        struct Inner; impl Inner {";
+    project.edit("src/main.rs", "impl Weight for Heavy {", behind);
+    let (said, passed) = project.said("build");
+    assert!(!passed, "{said}");
+    assert_has(&said, "kernel `weigh` would not run the same code on a GPU");
 }
 
 #[test]

@@ -80,6 +80,11 @@ pub fn is_survey() -> bool {
     std::env::var_os(ROLE).is_some_and(|role| role == SURVEY)
 }
 
+/// Whether a `-Z` option has rustc make no code, as under `cargo expand`.
+fn stops_early(option: &str) -> bool {
+    option.starts_with("unpretty") || option.starts_with("no-codegen")
+}
+
 impl Host {
     /// The compilation in progress, if it is one whose kernels may run.
     pub(crate) fn current() -> Option<Self> {
@@ -203,8 +208,9 @@ impl Host {
     /// Not so under `cargo check`, whose libraries have no code to compare.
     pub(crate) fn makes_code(&self) -> bool {
         let mut kinds = self.values("--emit").flat_map(|kinds| kinds.split(',')).peekable();
-        kinds.peek().is_none()
-            || kinds.any(|kind| !(kind.starts_with("dep-info") || kind.starts_with("metadata")))
+        let is_emitted = kinds.peek().is_none()
+            || kinds.any(|kind| !(kind.starts_with("dep-info") || kind.starts_with("metadata")));
+        is_emitted && !self.values("-Z").any(stops_early)
     }
 
     pub(crate) fn opt_level(&self) -> &str {
@@ -330,6 +336,7 @@ impl Host {
     pub(crate) fn settings(&self) -> Vec<String> {
         let same = ["--sysroot", "--target", "-L", "-Z"];
         let options = self.options.iter().filter(|(name, _)| same.contains(&&**name));
+        let options = options.filter(|(_, value)| !stops_early(value));
         let own = [
             format!("--crate-name={}", self.crate_name()),
             format!("--edition={}", self.edition()),

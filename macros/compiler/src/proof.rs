@@ -3,12 +3,12 @@
 use crate::cache::{self, Section, digest};
 use crate::host::Host;
 use crate::interface::{Failure, Request};
-use crate::ir::{self, Difference, Program, Symbol};
+use crate::ir::{self, Difference, Program, Symbol, Verdict};
 use crate::names::{FACTS_SYMBOL, ROOT_SYMBOL};
 use crate::outcome::Inputs;
 use crate::record::{Reader, Writer};
 use crate::setup::Setup;
-use crate::slice::{Slice, Slicer};
+use crate::slice::{Slice, Slicer, with_loose_bounds};
 use crate::survey::{Part, Pending, Survey};
 use crate::text::is_same_file;
 use crate::twin::{self, Twin};
@@ -165,6 +165,30 @@ impl Truth {
             ir::compare([&self.program, &copy], [ours, theirs], twin::judge)
         });
         Ok(differences.map(Box::new).map(Mismatch::Code).next())
+    }
+
+    /// In the GPU's build every `Copy` type is `Pod` and `DeviceCopy`, so more impls may apply. This
+    /// looks for a call that then goes elsewhere, in a twin whose impls ask no more than that.
+    pub(crate) fn compare_loosened(
+        &self,
+        setup: &Setup,
+        kernel: &Request,
+        (slice, texts): (&Slice, &[String]),
+    ) -> Result<Option<Mismatch>, Failure> {
+        let loosened = Vec::from_iter(
+            texts.iter().map(|text| with_loose_bounds(text).unwrap_or(text.clone())),
+        );
+        if loosened == texts {
+            return Ok(None);
+        }
+        let Ok(copy) = Twin::start(setup, slice, loosened)?.finish()? else { return Ok(None) };
+        // A body that needs the true bound does not compile now, and has been compared already.
+        let judge = |symbol: &str| twin::judge(symbol).map(|_| Verdict::Same);
+        let pairs =
+            self.roots.iter().cloned().zip(roots(&copy.program, kernel, "").unwrap_or_default());
+        let mut differences = pairs
+            .filter_map(|pair| ir::compare([&self.program, &copy.program], pair.into(), judge));
+        Ok(differences.next().map(Box::new).map(Mismatch::Code))
     }
 
     /// What could change the kernel on the host, and change neither its slice nor the crate's skeleton.

@@ -123,12 +123,17 @@ impl Search {
         {
             let Outcome { pruned, inputs, removals, instances } = &outcome;
             if !certificate.holds_for(&setup, &truth, inputs) {
-                let twin = match (early_twin.take(), pruned.is_empty()) {
-                    (Some(twin), true) => twin,
-                    (None, true) => Twin::start(&setup, &slice, slice.texts()),
-                    (_, false) => Twin::start(&setup, &slice, pruned.clone()),
+                let texts = if pruned.is_empty() { slice.texts() } else { pruned.clone() };
+                let twin = early_twin.take().filter(|_| pruned.is_empty());
+                let twin = twin.unwrap_or_else(|| Twin::start(&setup, &slice, texts.clone()))?;
+                let mismatch = match truth.compare(request, twin, Some(&instances[0].facts))? {
+                    // If the twin does not compile, the loosened one may, and can say more.
+                    found @ (None | Some(Mismatch::Refused(_))) => {
+                        truth.compare_loosened(&setup, request, (&slice, &texts))?.or(found)
+                    }
+                    found => found,
                 };
-                if let Some(mismatch) = truth.compare(request, twin?, Some(&instances[0].facts))? {
+                if let Some(mismatch) = mismatch {
                     let failure = disagreement::mismatch(kernel, &slice, &mismatch, removals);
                     return Err(Failure { lacks_item: true, ..failure });
                 }
@@ -168,7 +173,7 @@ impl Search {
         let mut known = HashMap::new();
         let mut test = |search: &mut Self, choice: &Choice| {
             let slice = search.slice(kernel, choice)?;
-            Ok::<_, Failure>(match known.entry(digest(&(slice.texts(), &slice.host_crates))) {
+            Ok::<_, Failure>(match known.entry(slice.digest()) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => *new.insert(search.test_on_host(kernel, &slice)?),
             })
@@ -312,11 +317,17 @@ impl Search {
         let units = slice.units.iter().map(|unit| {
             let host = &unit.host;
             let names = (host.crate_name(), &host.runtime, host.edition(), &host.variables);
-            (&unit.text.text, names, Setup::flags(slice, host))
+            (names, Setup::flags(slice, host))
         });
         let libraries =
             built.bitcode.iter().chain(built.externs.values()).chain([&self.setup.macros]);
         let libraries = Vec::from_iter(libraries.map(|file| cache::stamp(file)));
-        digest(&(Vec::from_iter(units), &kernel.options, libraries, &self.setup.library))
+        digest(&(
+            slice.digest(),
+            Vec::from_iter(units),
+            &kernel.options,
+            libraries,
+            &self.setup.library,
+        ))
     }
 }

@@ -6,7 +6,7 @@ use crate::interface::Failure;
 use crate::names::LIBRARY_PREFIX;
 use crate::os;
 use crate::rustc::{Diagnostic, Running};
-use crate::slice::{CUT_SYMBOL, Cut, Pruner, Slice};
+use crate::slice::{CUT_SYMBOL, Cut, Pruner, Slice, positioned};
 use crate::sysroot::remap;
 use std::path::PathBuf;
 use std::process::Command;
@@ -64,10 +64,24 @@ impl<'a> Units<'a> {
     }
 
     /// Starts `rustc` on a unit. The command has said all but where the slice's own files are.
-    pub(crate) fn start(&self, unit: usize, mut rustc: Command) -> Result<Running, Failure> {
+    pub(crate) fn start(&self, unit: usize, rustc: Command) -> Result<Running, Failure> {
+        self.start_on(unit, rustc, &self.texts[unit])
+    }
+
+    /// The same, with the unit's code where the user has it. No error there can be cut out.
+    fn start_positioned(&self, unit: usize, mut rustc: Command) -> Result<Running, Failure> {
+        let files = positioned(&self.texts[unit], &self.slice.units[unit].text);
+        for (name, shown, text) in &files.parts {
+            let part = cache::write(&self.folder(unit).join("source").join(name), text)?;
+            rustc.arg(remap(&part, shown.as_deref().unwrap_or(name)));
+        }
+        self.start_on(unit, rustc, &files.root)
+    }
+
+    fn start_on(&self, unit: usize, mut rustc: Command, text: &str) -> Result<Running, Failure> {
         let (own, source) = (&self.slice.units[unit], self.folder(unit).join("source"));
         let is_new = !source.exists();
-        let root = cache::write(&source.join("warpfit_slice.rs"), &self.texts[unit])?;
+        let root = cache::write(&source.join("warpfit_slice.rs"), text)?;
         // A macro may declare a module, whose file rustc then looks for beside the root.
         if let Some(original) = own.host.root.as_ref().filter(|_| is_new && self.slice.has_macros) {
             let beside =
@@ -107,6 +121,11 @@ impl<'a> Units<'a> {
                     [] => break,
                     diagnostics => self.prune(unit, diagnostics)?,
                 }
+            }
+            if self.slice.has_positions
+                && let Some(error) = self.start_positioned(unit, command(unit))?.finish()?.pop()
+            {
+                return Err(Stop::Unplaced(error));
             }
         }
         Ok(())

@@ -140,7 +140,7 @@ impl Closure {
     ) -> Result<TokenStream> {
         let private = respanned(private(), name.span());
         let check = match arguments {
-            None => quote_spanned!(name.span()=> #private::captured(&#name);),
+            None => quote_spanned!(name.span()=> #private::captured(#private::type_of(&#name));),
             Some(count @ ..=MOST_ARGUMENTS) => {
                 let (called, signature) =
                     (format_ident!("called_with_{count}"), format_ident!("__signature"));

@@ -2,6 +2,7 @@
 
 use crate::DeviceCopy;
 use crate::layout::Fields;
+use core::marker::PhantomData;
 
 /// Plain data, or a tuple, `Option` or array that is built of it.
 ///
@@ -56,6 +57,12 @@ macro_rules! tuples {
 }
 tuples!(A Sa B Sb C Sc D Sd E Se F Sf G Sg H Sh I Si J Sj K Sk L Sl);
 
-/// Fails to compile for a capture that is not plain data.
+/// Fails to compile for a capture that is not plain data. Given the value, rustc would advise borrowing it.
 #[inline]
-pub fn captured<T: Composite<Shape>, Shape>(_: &T) {}
+pub fn captured<T: Composite<Shape>, Shape>(_: PhantomData<T>) {}
+
+/// For [`captured`].
+#[inline]
+pub fn type_of<T>(_: &T) -> PhantomData<T> {
+    PhantomData
+}

@@ -65,7 +65,7 @@ pub mod prelude {
 /// For generated code and the other Warpfit crates. Any release may change it.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::composite::captured;
+    pub use crate::composite::{captured, type_of};
     pub use crate::data::{AnyType, Type};
     pub use crate::entry::*;
     pub use crate::fault::*;

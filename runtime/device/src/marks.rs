@@ -35,6 +35,7 @@ pub fn __warpfit_marks_crate<Own>() {}
 
 fn __warpfit_marks_call<Function, Parameters, Output>() {}
 
+#[expect(clippy::extra_unused_type_parameters, reason = "they are for its symbol")]
 fn __warpfit_marks_closure<S: Site, Sibling, Captures>() -> &'static str {
     S::RECORD
 }

@@ -53,6 +53,7 @@ struct Marked {
 }
 
 /// `Data` has the type of each parameter's data.
+#[expect(clippy::extra_unused_type_parameters, reason = "it is for its symbol")]
 fn __warpfit_marks_launch<K: OpenKernel, Data>() -> &'static Marked {
     const { &Marked { root: K::ROOT, record: K::RECORD, type_id: &TypeId::of::<K>() } }
 }

@@ -1,8 +1,8 @@
 use warpfit::prelude::*;
 
 #[gpu_kernel]
-fn apply(f: impl Fn(f32) -> f32, x: &mut f32) {
-    *x = f(*x);
+fn widen(x: &impl Into<f32>, y: &mut f32) {
+    *y = 0.0;
 }
 
 fn main() {}

@@ -37,6 +37,7 @@ pub(crate) fn compare(
     judge: impl Fn(&str) -> Option<Verdict>,
 ) -> Option<Difference> {
     let [original, copy] = programs;
+    let reads_places = Symbol::reads_places(&original.reached(&roots[..1]).0);
     let mut seen = HashSet::from([roots.clone()]);
     let (mut steps, mut pending) = (vec![Step { pair: roots, from: None }], VecDeque::from([0]));
     while let Some(step) = pending.pop_front() {
@@ -52,11 +53,12 @@ pub(crate) fn compare(
         };
         let names = theirs.lines.iter().flat_map(|line| &line.symbols);
         match names.into_iter().find_map(|name| judge(name)) {
-            Some(Verdict::Same) => continue,
-            Some(Verdict::Different) => return Some(describe(programs, &steps, step, 0)),
+            Some(Verdict::Same) if own_name(&left) == own_name(&right) => continue,
+            Some(_) => return Some(describe(programs, &steps, step, 0)),
             None => {}
         }
-        if (original.is_location(&left, &ours) && copy.is_location(&right, &theirs))
+        let places = original.location(&left, &ours).zip(copy.location(&right, &theirs));
+        if places.is_some_and(|(ours, theirs)| !reads_places || ours == theirs)
             || (is_type_id(&ours) && is_type_id(&theirs))
         {
             continue;
@@ -95,14 +97,25 @@ fn is_one_instance(left: &Symbol, right: &Symbol) -> bool {
 fn may_be_shared_instance(foreign: &Symbol, copy: &Symbol) -> bool {
     let [ours, theirs] = [foreign, copy].map(|symbol| path_of(&symbol.name));
     let without_types = theirs.rsplit_once("::<").filter(|_| theirs.ends_with('>'));
-    let own_name = |path: &str| path.rsplit("::").next().map(str::to_owned);
+    let last = |path: &str| path.rsplit("::").next().map(str::to_owned);
     match without_types {
         Some(_) => theirs.starts_with(&format!("{ours}::<")),
         None if ours.contains('<') => {
-            theirs.matches('<').count() > 1 && own_name(&ours) == own_name(&theirs)
+            theirs.matches('<').count() > 1 && last(&ours) == last(&theirs)
         }
         None => foreign.name.starts_with("_ZN") && ours == theirs && copy.is_foreign(),
     }
+}
+
+/// The last trait and name in a function's path, which stay the same wherever a slice puts it.
+fn own_name(symbol: &Symbol) -> [Option<String>; 2] {
+    let path = path_of(&symbol.name);
+    let (owner, rest) =
+        path.strip_prefix('<').and_then(|it| it.split_once(">::")).unwrap_or(("", &path));
+    let last = |path: &str| {
+        path.split('<').next()?.trim_end_matches(':').rsplit(':').next().map(String::from)
+    };
+    [owner.rsplit_once(" as ").and_then(|(_, of_trait)| last(of_trait)), last(rest)]
 }
 
 /// Its bits come of the crate's hash.

@@ -31,6 +31,13 @@ pub(crate) struct Symbol {
 }
 
 impl Symbol {
+    /// Whether code that uses these looks into a `Location`, and does not only pass it to a panic.
+    pub(crate) fn reads_places(symbols: &[Self]) -> bool {
+        let readers =
+            ["8Location4line", "8Location4file", "8Location6column", "8Location13file_as_c_str"];
+        symbols.iter().any(|symbol| readers.iter().any(|reader| symbol.name.contains(reader)))
+    }
+
     pub(crate) fn is_foreign(&self) -> bool {
         self.module.is_none()
     }
@@ -176,17 +183,17 @@ impl Program {
         self.modules[symbol.module?].place(node).filter(|place| place.1 != 0)
     }
 
-    /// Whether a global is a `core::panic::Location`: a file's name that ends in a zero, which its
-    /// length leaves out, then a line and a column.
-    pub(super) fn is_location(&self, symbol: &Symbol, body: &Body) -> bool {
-        let check = || {
-            let [line] = &body.lines[..] else { return None };
-            let rest = line.text.strip_prefix("@ = constant <{ ptr, [16 x i8] }> <{ ptr @, ")?;
-            let len = u64::from_le_bytes(*unescaped(rest.split('"').nth(1)?).first_chunk()?);
-            let file = self.body(&self.meanings(symbol, &line.symbols[0])[0])?.bytes()?;
-            Some(file.len() as u64 == len.wrapping_add(1) && file.ends_with(&[0]))
-        };
-        check() == Some(true)
+    /// If a global is a `core::panic::Location`, its file, and its line and column as bytes. The file's name
+    /// ends in a zero, which its length leaves out.
+    pub(super) fn location(&self, symbol: &Symbol, body: &Body) -> Option<(Vec<u8>, Vec<u8>)> {
+        let [line] = &body.lines[..] else { return None };
+        let rest = line.text.strip_prefix("@ = constant <{ ptr, [16 x i8] }> <{ ptr @, ")?;
+        let fields = unescaped(rest.split('"').nth(1)?);
+        let (len, place) = fields.split_first_chunk()?;
+        let file = self.body(&self.meanings(symbol, &line.symbols[0])[0])?.bytes()?;
+        let is_name =
+            file.len() as u64 == u64::from_le_bytes(*len).wrapping_add(1) && file.ends_with(&[0]);
+        is_name.then(|| (file, place.into()))
     }
 
     /// All that `roots` lead to, in an order that does not depend on names, and a digest of it.
@@ -194,11 +201,12 @@ impl Program {
         let mut found = roots.to_vec();
         let mut numbers: HashMap<_, _> = found.iter().cloned().zip(0..).collect();
         let (mut text, mut links, mut next) = (String::new(), Vec::new(), 0);
+        let mut places = Vec::new();
         while let Some(symbol) = found.get(next).cloned() {
             next += 1;
             match self.body(&symbol) {
                 None => text += &symbol.name,
-                Some(body) if self.is_location(&symbol, &body) => {}
+                Some(body) if let Some(place) = self.location(&symbol, &body) => places.push(place),
                 Some(body) => {
                     text.extend(body.lines.iter().map(|line| &*line.text));
                     let names = body.lines.iter().flat_map(|line| &line.symbols);
@@ -212,6 +220,7 @@ impl Program {
             }
             text.push('\n');
         }
-        (found, digest(&(text, links)))
+        let places = Symbol::reads_places(&found).then_some(places);
+        (found, digest(&(text, links, places)))
     }
 }

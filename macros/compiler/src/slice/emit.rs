@@ -318,8 +318,6 @@ impl Emitter<'_> {
                 ));
                 return None;
             }
-            "line" if is_call && is_standard => format!("{}u32", source.place(at)?.line),
-            "file" if is_call && is_standard => format!("{:?}", source.place(at)?.file),
             _ if starts_included_path(source, at) => {
                 let folder = std::path::absolute(source.path.with_file_name(".")).ok()?;
                 return Some((format!("{:?}", folder.join(source.string(at)?)), at + 1));

@@ -15,6 +15,7 @@ mod lexer;
 mod locate;
 mod mentions;
 mod needs;
+mod positions;
 mod prune;
 mod reach;
 mod resolve;
@@ -25,7 +26,8 @@ mod syntax;
 pub(crate) use candidates::Range;
 pub use enclosing::Enclosing;
 pub(crate) use needs::Extra;
-pub(crate) use prune::{CUT_SYMBOL, Cut, Pruner};
+pub(crate) use positions::positioned;
+pub(crate) use prune::{CUT_SYMBOL, Cut, Pruner, with_loose_bounds};
 
 use crate::cache::digest;
 use crate::host::Host;
@@ -58,6 +60,8 @@ pub(crate) struct Slice {
     pub has_sides: bool,
     /// Whether a macro in it may ask about a `cfg`, or declare a module, unseen.
     pub has_macros: bool,
+    /// Whether its code is compiled at the positions that the user's has.
+    pub has_positions: bool,
 }
 
 /// A crate of a slice.
@@ -72,6 +76,13 @@ pub(crate) struct Unit {
 impl Slice {
     pub(crate) fn texts(&self) -> Vec<String> {
         self.units.iter().map(|unit| unit.text.text.clone()).collect()
+    }
+
+    /// Stands for all that rustc is given of it.
+    pub(crate) fn digest(&self) -> String {
+        let positions =
+            self.units.iter().filter(|_| self.has_positions).map(|unit| unit.text.runs());
+        digest(&(self.texts(), Vec::from_iter(positions), &self.host_crates))
     }
 
     /// Where a place in one of its files came from.
@@ -267,8 +278,18 @@ impl Slicer {
         let has_macros = !all.crates.is_empty()
             || units.iter().any(|unit| unit.text.text.contains("macro_rules"));
         let host_crates = all.crates.into_iter().chain(all.marker_crates).collect();
-        let imported_crates = all.imported_crates;
-        Slice { units, crates, host_crates, imported_crates, unasked, has_sides, has_macros }
+        let (imported_crates, has_positions) =
+            (all.imported_crates, choice.extras.contains(&Extra::Positions));
+        Slice {
+            units,
+            crates,
+            host_crates,
+            imported_crates,
+            unasked,
+            has_sides,
+            has_macros,
+            has_positions,
+        }
     }
 
     /// The same choice with all that lies in `range`. The host reaches functions at `places`.
@@ -296,6 +317,7 @@ impl Slicer {
             Extra::Item(id) => candidates::lasting_name(&self.index, *id),
             Extra::Attribute(name) => format!("#{name}"),
             Extra::Crate(name) => format!(":{name}"),
+            Extra::Positions => "@".into(),
         };
         [choice.placement, choice.expansion]
             .map(|number| number.to_string())
@@ -312,6 +334,7 @@ impl Slicer {
         let new = self.names.len()..self.index.items.len();
         self.names.extend(new.map(|id| candidates::lasting_name(&self.index, id)));
         let extras = |word: &String| match word.split_at_checked(1)? {
+            ("@", _) => Some(vec![Extra::Positions]),
             ("#", name) => Some(vec![Extra::Attribute(name.into())]),
             (":", name) => Some(vec![Extra::Crate(name.into())]),
             _ => {

@@ -15,6 +15,8 @@ pub(crate) enum Extra {
     /// Each derive or attribute whose path ends so.
     Attribute(String),
     Crate(String),
+    /// The true file and line of all its code.
+    Positions,
 }
 
 /// Text that goes into a slice as it is.

@@ -182,6 +182,27 @@ impl Pruner {
     }
 }
 
+/// The text with each impl's `Pod` and `DeviceCopy` bounds as the GPU's build takes them, if it has any.
+pub(crate) fn with_loose_bounds(text: &str) -> Option<String> {
+    let mut pruner =
+        (text.contains("Pod") || text.contains("DeviceCopy")).then(|| Pruner::new(text))?;
+    let source = &pruner.source;
+    let impls =
+        source.all().filter(|&token| source.at(token) == "impl" && source.at(token + 1) == "<");
+    for token in impls.flat_map(|first| {
+        first..syntax::header_end(source, first..source.tokens.len()).unwrap_or(0)
+    }) {
+        let is_in_path = |&token: &usize| source.at(token) == "::" || source.name(token).is_some();
+        let start = (0..token).rev().take_while(is_in_path).last().unwrap_or(token);
+        if matches!(source.at(token), "Pod" | "DeviceCopy")
+            && matches!(source.before(start, 1), ":" | "+")
+        {
+            pruner.cuts.push((start..token + 1, "Copy + 'static".into()));
+        }
+    }
+    (!pruner.cuts.is_empty()).then(|| pruner.finish())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -88,7 +88,7 @@ impl<'a> Reach<'a> {
                     self.members.extend(names.map(str::to_owned));
                 }
             }
-            Extra::Item(_) => {}
+            Extra::Item(_) | Extra::Positions => {}
             Extra::Attribute(name) => drop(self.needs.macros.insert(name.clone())),
             Extra::Crate(name) => self.keep_path(scope, scope, &[String::new(), name.clone()]),
         }

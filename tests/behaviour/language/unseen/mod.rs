@@ -5,7 +5,7 @@ use warpfit::prelude::*;
 
 /// Checks the result, and that the PTX stores it as a constant, which needs no GPU.
 macro_rules! gives {
-    ($kernel:path, $expected:literal) => {
+    ($kernel:path, $expected:expr) => {
         assert_eq!(mapped($kernel)[0], $expected);
         let gpu = Device::best().unwrap();
         let ptx = gpu.explain(|on| $kernel(on, &mut gpu.zeros(1)?)).unwrap().ptx;
@@ -307,5 +307,33 @@ mod unnamed_argument {
     #[test]
     fn an_impl_is_found_whose_traits_argument_is_only_inferred() {
         gives!(measured, 70_019);
+    }
+}
+
+mod positions {
+    use super::*;
+
+    macro_rules! here {
+        () => {
+            line!()
+        };
+    }
+
+    #[track_caller]
+    fn caller() -> u32 {
+        let place = std::panic::Location::caller();
+        place.line() * 100 + place.file().len() as u32
+    }
+
+    const LINE: u32 = line!();
+    #[gpu_kernel]
+    fn placed(x: &mut u32) {
+        *x = here!() * 100_000 + caller();
+    }
+
+    #[test]
+    fn code_that_asks_where_it_is_gets_the_hosts_answer() {
+        let expected = (LINE + 3) * 100_100 + file!().len() as u32;
+        gives!(placed, expected);
     }
 }
