@@ -84,8 +84,12 @@ macro_rules! relay { ($keyword:tt, $name:ident) => { define!(pub $keyword $name)
 relay!(fn, hidden);
 
 pub fn doubled<T: std::ops::Add<Output = T> + Copy>(x: T) -> T { x + x }
-#[inline(never)]
-pub fn amount() -> u32 { doubled(hidden()) }
+pub struct Scale;
+mod apart {
+    impl crate::Scale { #[inline(never)] pub fn of(x: u32) -> u32 { crate::doubled(x) } }
+}
+#[inline]
+pub fn amount() -> u32 { Scale::of(hidden()) }
 pub fn on_host() -> std::io::Result<()> { std::fs::write("a", "b") }
 "#;
 

@@ -242,6 +242,15 @@ impl Host {
         Self { root: Some(root.into()), ..library }
     }
 
+    /// The same compilation, with symbols of the same kind as this one.
+    pub(crate) fn with_symbols_like(&self, symbol: &str) -> Self {
+        let (mut host, kind) =
+            (self.clone(), if symbol.starts_with("_ZN") { "legacy" } else { "v0" });
+        host.options.push(("-C".into(), format!("symbol-mangling-version={kind}")));
+        host.options.push(("-Z".into(), "unstable-options".into()));
+        host
+    }
+
     /// What a dependency calls itself, whatever the code calls it.
     pub(crate) fn library_name(&self, name: &str) -> Option<String> {
         let file = self.externs.get(name)?.file_stem()?.to_string_lossy();

@@ -109,13 +109,18 @@ impl Surveys {
                     ))
                 })?;
             // The crate has its own copy of a library's generic and inline code, which is often all.
-            let is_called = |library: &&Rc<Host>| {
-                truth.foreign.iter().any(|symbol| symbol.contains(&library.crate_name()))
-            };
-            let Some(next) = libraries.iter().position(is_called) else {
+            let called = libraries.iter().enumerate().find_map(|(at, library)| {
+                Some((
+                    at,
+                    truth.foreign.iter().find(|symbol| symbol.contains(&library.crate_name()))?,
+                ))
+            });
+            let Some((next, symbol)) = called else {
                 return Ok(Some(Truth { inputs: own.inputs.clone(), ..truth }));
             };
-            let library = self.get(setup, libraries.remove(next), Part::Library)?;
+            // The two are linked by paths, which each kind of symbol spells in its own way.
+            let library = libraries.remove(next).with_symbols_like(symbol);
+            let library = self.get(setup, &library, Part::Library)?;
             program = truth.program.linked(library.iter().map(|survey| &survey.program));
         }
     }

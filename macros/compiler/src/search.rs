@@ -187,6 +187,10 @@ impl Search {
                 widest = self.slicer.widest(kernel, widest, range, &places);
             }
             let mut result = test(self, &widest)?;
+            if result == Test::Differs && !kernel.is_in_call(placement) {
+                widest.extras.push(Extra::Positions);
+                result = test(self, &widest)?;
+            }
             while result == Test::Differs && kernel.is_in_call(placement) {
                 widest.expansion += 1;
                 result = test(self, &widest)?;

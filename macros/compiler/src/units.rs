@@ -70,12 +70,13 @@ impl<'a> Units<'a> {
 
     /// The same, with the unit's code where the user has it. No error there can be cut out.
     fn start_positioned(&self, unit: usize, mut rustc: Command) -> Result<Running, Failure> {
-        let files = positioned(&self.texts[unit], &self.slice.units[unit].text);
-        for (name, shown, text) in &files.parts {
-            let part = cache::write(&self.folder(unit).join("source").join(name), text)?;
-            rustc.arg(remap(&part, shown.as_deref().unwrap_or(name)));
+        let laid_out = positioned(&self.texts[unit], &self.slice.units[unit].text);
+        for file in &laid_out.files {
+            let path =
+                cache::write(&self.folder(unit).join("source").join(&file.name), &file.text)?;
+            rustc.arg(remap(&path, &file.shown));
         }
-        self.start_on(unit, rustc, &files.root)
+        self.start_on(unit, rustc, &laid_out.root)
     }
 
     fn start_on(&self, unit: usize, mut rustc: Command, text: &str) -> Result<Running, Failure> {

@@ -53,7 +53,7 @@ pub(crate) fn compare(
         };
         let names = theirs.lines.iter().flat_map(|line| &line.symbols);
         match names.into_iter().find_map(|name| judge(name)) {
-            Some(Verdict::Same) if own_name(&left) == own_name(&right) => continue,
+            Some(Verdict::Same) if are_namesakes(&left, &right) => continue,
             Some(_) => return Some(describe(programs, &steps, step, 0)),
             None => {}
         }
@@ -107,15 +107,25 @@ fn may_be_shared_instance(foreign: &Symbol, copy: &Symbol) -> bool {
     }
 }
 
-/// The last trait and name in a function's path, which stay the same wherever a slice puts it.
-fn own_name(symbol: &Symbol) -> [Option<String>; 2] {
-    let path = path_of(&symbol.name);
-    let (owner, rest) =
-        path.strip_prefix('<').and_then(|it| it.split_once(">::")).unwrap_or(("", &path));
-    let last = |path: &str| {
-        path.split('<').next()?.trim_end_matches(':').rsplit(':').next().map(String::from)
-    };
-    [owner.rsplit_once(" as ").and_then(|(_, of_trait)| last(of_trait)), last(rest)]
+/// Whether two functions have the same name and trait, which they keep wherever a slice puts them.
+fn are_namesakes(left: &Symbol, right: &Symbol) -> bool {
+    fn last_name(path: &str) -> String {
+        let mut depth = 0;
+        let outside = path.replace("->", "").replace(
+            |c| {
+                depth += i32::from(c == '<');
+                let is_inside = depth > 0;
+                depth -= i32::from(c == '>');
+                is_inside
+            },
+            "",
+        );
+        outside.trim_end_matches(':').rsplit(':').next().unwrap_or_default().into()
+    }
+    let of_trait = |path: &str| Some(last_name(path.rsplit_once(" as ")?.1.split_once(">::")?.0));
+    let [ours, theirs] = [left, right].map(|symbol| path_of(&symbol.name));
+    last_name(&ours) == last_name(&theirs)
+        && (left.name.starts_with("_ZN") || of_trait(&ours) == of_trait(&theirs))
 }
 
 /// Its bits come of the crate's hash.

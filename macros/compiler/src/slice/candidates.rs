@@ -62,7 +62,6 @@ pub(super) fn candidates(
         .map(Extra::Item)
         .chain(attributes.map(Extra::Attribute))
         .chain(crates.map(Extra::Crate))
-        .chain([Extra::Positions])
         .collect()
 }
 

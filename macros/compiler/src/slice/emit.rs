@@ -236,17 +236,18 @@ impl Emitter<'_> {
                     &format!("compile_error!({message:?}); type r#{name} = (); fn r#{name}() {{}}"),
                 );
             }
-            // An open kernel's types are named from outside their modules and crates.
-            ItemKind::Plain
-                if self.additions.texts.len() > 1
-                    && matches!(syntax.keyword(source), "struct" | "enum" | "union") =>
-            {
-                self.tokens(source, syntax.tokens.start..syntax.head, syntax.head);
-                self.out.push_generated("pub");
-                self.tokens(source, syntax.keyword..syntax.tokens.end, syntax.head);
-            }
-            _ => {
+            kind => {
                 let mut start = syntax.tokens.start;
+                // An open kernel's types are named from outside their modules and crates.
+                if self.additions.texts.len() > 1
+                    && matches!(kind, ItemKind::Plain | ItemKind::Trait)
+                    && matches!(syntax.keyword(source), "struct" | "enum" | "union" | "trait")
+                {
+                    self.tokens(source, start..syntax.head, syntax.head);
+                    self.out.push_generated("pub");
+                    start =
+                        syntax.keyword - usize::from(source.before(syntax.keyword, 1) == "unsafe");
+                }
                 for gap in left_out.iter().chain([&(syntax.tokens.end..0)]) {
                     self.tokens(source, start..gap.start, syntax.head);
                     start = gap.end;
