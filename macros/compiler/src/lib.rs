@@ -20,7 +20,6 @@ mod dump;
 mod line_info;
 mod rustc;
 
-mod growth;
 mod host;
 mod ir;
 mod record;

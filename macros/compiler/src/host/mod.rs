@@ -1,10 +1,12 @@
 //! The compilation that the macro is running in, as its command line describes it.
 
-use serde_json::{Value, json};
+mod library;
+mod repeat;
+
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 /// Set for every other look at the host's code, in which kernels are not compiled.
 const ROLE: &str = "__WARPFIT_ROLE";
@@ -226,63 +228,10 @@ impl Host {
         self.switch("debug-assertions").unwrap_or(self.opt_level() == "0")
     }
 
-    /// How cargo built the library of the package whose program, test or example this is.
-    pub(crate) fn of_library(&self, name: &str, root: &Path, edition: &str) -> Self {
-        let mut library = self.clone();
-        library.options.retain(|(option, value)| match &**option {
-            "--test" | "--crate-type" => false,
-            "--cfg" => value != "test",
-            "-C" => !value.starts_with("metadata="),
-            _ => true,
-        });
-        let own = [("--crate-name", name), ("--crate-type", "lib"), ("--edition", edition)];
-        library.options.extend(own.map(|(option, value)| (option.into(), value.into())));
-        library.variables.push(("CARGO_CRATE_NAME".into(), name.into()));
-        library.externs.remove(name);
-        Self { root: Some(root.into()), ..library }
-    }
-
-    /// The same compilation, with symbols of the same kind as this one.
-    pub(crate) fn with_symbols_like(&self, symbol: &str) -> Self {
-        let (mut host, kind) =
-            (self.clone(), if symbol.starts_with("_ZN") { "legacy" } else { "v0" });
-        host.options.push(("-C".into(), format!("symbol-mangling-version={kind}")));
-        host.options.push(("-Z".into(), "unstable-options".into()));
-        host
-    }
-
     /// What a dependency calls itself, whatever the code calls it.
     pub(crate) fn library_name(&self, name: &str) -> Option<String> {
         let file = self.externs.get(name)?.file_stem()?.to_string_lossy();
         Some(file.strip_prefix("lib")?.split('-').next()?.to_owned())
-    }
-
-    /// All that another compilation needs to repeat this one. The crate reads the variables `read`.
-    pub(crate) fn to_json(&self, read: &[String]) -> Value {
-        let unneeded = ["--check-cfg", "--emit", "--error-format", "--json", "--out-dir"];
-        let options = self.options.iter().filter(|(name, _)| !unneeded.contains(&&**name));
-        let is_cargos = |name: &str| {
-            ["CARGO_CRATE_NAME", "CARGO_MANIFEST_", "CARGO_PKG_", "OUT_DIR"]
-                .iter()
-                .any(|it| name.starts_with(it))
-        };
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .filter(|(name, _)| is_cargos(name) || read.contains(name));
-        json!([
-            self.root.as_ref().and_then(|root| root.to_str()),
-            Vec::from_iter(options),
-            Vec::from_iter(variables)
-        ])
-    }
-
-    /// The compilation that [`to_json`](Self::to_json) describes, by this one's rustc.
-    pub(crate) fn of_json(&self, value: &Value) -> Option<Self> {
-        let (root, options, variables) = serde_json::from_value(value.clone()).ok()?;
-        Some(
-            Self { rustc: self.rustc.clone(), root, variables, options, ..Self::default() }
-                .with_externs(),
-        )
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
@@ -339,62 +288,6 @@ impl Host {
 
     fn meaningful_options(&self) -> impl Iterator<Item = String> {
         MEANINGFUL.iter().filter_map(|name| Some(format!("-C{name}={}", self.codegen(name)?)))
-    }
-
-    /// What code means to this compilation, with no word of its `cfg`s, its crates or its output.
-    pub(crate) fn settings(&self) -> Vec<String> {
-        let same = ["--sysroot", "--target", "-L", "-Z"];
-        let options = self.options.iter().filter(|(name, _)| same.contains(&&**name));
-        let options = options.filter(|(_, value)| !stops_early(value));
-        let own = [
-            format!("--crate-name={}", self.crate_name()),
-            format!("--edition={}", self.edition()),
-            format!("-Cdebug-assertions={}", self.debug_assertions()),
-            format!("-Coverflow-checks={}", self.overflow_checks()),
-        ];
-        let options = options.flat_map(|(name, value)| [name.clone(), value.clone()]);
-        options.chain(own).chain(self.meaningful_options()).collect()
-    }
-
-    /// rustc with those settings. It compiles no kernels.
-    pub(crate) fn command(&self) -> Command {
-        let mut rustc = crate::rustc::bare_command(&self.rustc);
-        rustc.args(self.settings()).args(["--cap-lints=allow", "--error-format=json"]);
-        rustc.envs(self.variables.iter().cloned()).env(ROLE, "check").stdin(Stdio::null());
-        rustc
-    }
-
-    /// The same, for the whole crate as it stands.
-    fn whole_crate(&self) -> Option<Command> {
-        let mut rustc = self.command();
-        for name in ["--cfg", "--remap-path-prefix"] {
-            rustc.args(self.values(name).flat_map(|value| [name, value]));
-        }
-        for (name, library) in &self.externs {
-            rustc.arg(format!("--extern={name}={}", library.display()));
-        }
-        let in_sysroot = self.values("--extern").filter(|value| !value.contains('='));
-        rustc.args(in_sysroot.flat_map(|name| ["--extern", name]));
-        rustc.args(self.is_test().then_some("--test")).arg(self.root.as_ref()?);
-        Some(rustc)
-    }
-
-    /// The same, with each kernel expanded for a survey.
-    pub(crate) fn survey(&self) -> Option<Command> {
-        let mut rustc = self.whole_crate()?;
-        let metadata = self.values("-C").filter(|setting| setting.starts_with("metadata="));
-        rustc.args(metadata.map(|setting| format!("-C{setting}"))).env(ROLE, SURVEY);
-        Some(rustc)
-    }
-
-    /// Whether rustc is going to reject the crate anyway. It checks the crate once more to see.
-    pub(crate) fn has_errors(&self, scratch: &Path) -> bool {
-        let Some(mut rustc) = self.whole_crate() else { return false };
-        rustc.args(self.values("--crate-type").map(|kind| format!("--crate-type={kind}")));
-        let output = rustc.args(["--emit=metadata", "--out-dir"]).arg(scratch).output();
-        output.is_ok_and(|output| {
-            crate::rustc::errors(&output.stderr).iter().any(|error| !error.spans.is_empty())
-        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds the least that has to be added to a slice for it to pass a test.
 
 /// A part of `candidates` that passes, given that all of them do, and none of which can be left out.
-pub(crate) fn fewest<T: Clone, E>(
+pub(super) fn fewest<T: Clone, E>(
     candidates: &[T],
     passes: &mut impl FnMut(&[T]) -> Result<bool, E>,
 ) -> Result<Vec<T>, E> {
