@@ -240,17 +240,14 @@ fn a_loop_of_narrow_divisions_stays_scalar() {
     assert!(ptx.count("rem.") > 0 && !ptx.0.contains("16x2"), "{}", ptx.0);
 }
 
-#[gpu_kernel]
-fn wide_match(x: &mut u8, n: u128) {
-    *x = match n & 7 {
-        0 | 2 => 128,
-        1 => 253,
-        _ => 129,
-    };
-}
-
 #[test]
 fn a_match_on_128_bits_is_no_table() {
-    let ptx = Ptx::of(|on, cpu| wide_match(on, &mut cpu.zeros(1)?, 7));
-    assert_eq!(ptx.entry("wide_match").count("shr."), 0, "{}", ptx.0);
+    scalar!(|n: u128| -> u8 {
+        match n & 7 {
+            0 | 2 => 128,
+            1 => 253,
+            _ => 129,
+        }
+    })
+    .assert_counts(&[("shr.u", 0), ("{ .reg", 0), ("bfe.", 0)]);
 }

@@ -6,6 +6,9 @@ use super::llvm::{Module, Opcode, Value};
 const FENCES: [(&str, &str); 2] =
     [("float", "llvm.arithmetic.fence.f32"), ("double", "llvm.arithmetic.fence.f64")];
 
+/// The start of the name of such a function for integers. No two calls of it are taken for the same.
+const ANNOTATION: &str = "llvm.annotation.";
+
 /// Before the optimiser. It takes `if x > 0.0 { 0.0 } else { x as f64 }` for a minimum, and moves that
 /// ahead of the conversion with another comparison, which makes `-0.0` into `0.0`.
 pub(super) fn fence_conversions(module: &Module) {
@@ -21,18 +24,36 @@ pub(super) fn fence_conversions(module: &Module) {
     }
 }
 
-/// Whether the code chooses by an integer of more than 64 bits. LLVM 23 makes the table for such a
-/// choice one entry too short.
-pub(super) fn has_wide_choice(module: &Module) -> bool {
-    module.functions().flat_map(Value::instructions).any(|instruction| {
-        matches!(instruction.opcode(), Some(Opcode::Switch | Opcode::Compare))
-            && instruction.operands().next().and_then(Value::integer_bits) > Some(64)
-    })
+/// Before the optimiser. It narrows a choice by an integer of an odd width, such as 128 bits, to the few
+/// bits that matter, and then makes its table one entry too short. So each becomes comparisons
+/// that cannot be joined.
+pub(super) fn fence_odd_choices(module: &mut Module) -> Result<(), String> {
+    let odd_width = |instruction: Value, opcode| {
+        let bits = instruction.operands().next().filter(|_| instruction.opcode() == Some(opcode));
+        bits?.integer_bits().filter(|bits| !matches!(bits, 1 | 8 | 16 | 32 | 64))
+    };
+    if module
+        .functions()
+        .flat_map(Value::instructions)
+        .any(|it| odd_width(it, Opcode::Switch).is_some())
+    {
+        module.run_passes(c"function(lower-switch)", None)?;
+    }
+    for instruction in module.functions().flat_map(Value::instructions) {
+        if let Some(bits) = odd_width(instruction, Opcode::Compare)
+            && instruction.operands().nth(1).is_some_and(|it| it.small_constant().is_some())
+        {
+            module.annotate_operand(instruction, &format!("{ANNOTATION}i{bits}.p0"));
+        }
+    }
+    Ok(())
 }
 
 /// Before the code generator. This is the last change to the IR.
 pub(super) fn break_up(module: &Module) {
-    let fences = module.functions().filter(|own| own.name().starts_with("llvm.arithmetic.fence."));
+    let fences = module.functions().filter(|own| {
+        ["llvm.arithmetic.fence.", ANNOTATION].iter().any(|start| own.name().starts_with(start))
+    });
     for call in fences.flat_map(Value::users) {
         call.operands().next().into_iter().for_each(|fenced| call.replace_with(fenced));
     }

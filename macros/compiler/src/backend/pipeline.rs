@@ -106,6 +106,7 @@ fn instance<'c>(
         validate::mutable_static(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
         passes::simplify(&mut module)?;
         patterns::fence_conversions(&module);
+        patterns::fence_odd_choices(&mut module)?;
         let mut module = optimised(module, &machine(target, None))?;
         local_atomics::guard(arena, &mut module)?;
         if let Some(file) = crate::dump::path(name, "ll") {
@@ -139,9 +140,6 @@ fn machine(target: u32, ptx: Option<u32>) -> Machine {
 }
 
 fn optimised<'c>(mut module: Module<'c>, machine: &Machine) -> Result<Module<'c>, String> {
-    if patterns::has_wide_choice(&module) {
-        forbid_tables(&module);
-    }
     let spare = module.globals().any(Value::is_shared).then(|| module.duplicate());
     module.run_passes(c"default<O3>", Some(machine))?;
     let Some(mut module) = spare.filter(|_| statics::has_table_of_shared(&module)) else {

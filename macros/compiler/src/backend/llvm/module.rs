@@ -163,6 +163,33 @@ impl Module<'_> {
         call!(LLVMSetOperand(passed.raw(), 0, own));
     }
 
+    /// Has an instruction's first operand come through `name`, which is an `llvm.annotation`.
+    pub(crate) fn annotate_operand(&self, instruction: Value, name: &str) {
+        let Some(operand) = instruction.operands().next().map(Value::raw) else { return };
+        let Some(text) = instruction.function().map(Value::raw) else { return };
+        let line = call!(LLVMConstInt(
+            call!(LLVMInt32TypeInContext(call!(LLVMGetModuleContext(self.0)))),
+            0,
+            0
+        ));
+        let text = call!(LLVMGetUndef(call!(LLVMTypeOf(text))));
+        let arguments = [operand, text, text, line];
+        let types = arguments.map(|argument| call!(LLVMTypeOf(argument)));
+        let signature = call!(LLVMFunctionType(types[0], types.as_ptr(), 4, 0));
+        let Some(function) = self.function_of_type(name, signature) else { return };
+        let passed = instruction.build_before(|builder| {
+            call!(LLVMBuildCall2(
+                builder,
+                signature,
+                function.raw(),
+                arguments.as_ptr(),
+                4,
+                c"".as_ptr()
+            ))
+        });
+        call!(LLVMSetOperand(instruction.raw(), 0, passed.raw()));
+    }
+
     /// Replaces each instruction that `name_for` gives a name by a call of that function.
     pub(crate) fn turn_into_calls(&mut self, mut name_for: impl FnMut(Value) -> Option<String>) {
         for instruction in Vec::from_iter(self.functions().flat_map(Value::instructions)) {
