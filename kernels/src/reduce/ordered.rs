@@ -1,6 +1,6 @@
 //! Reductions that keep the elements in their order.
 
-use crate::sequence::quads::{Quads, WARP_ROW};
+use crate::sequence::quads::{Quad, Quads, WARP_ROW};
 use crate::sequence::tuning::reduce::{ROWS, THREADS};
 use crate::sequence::words::{pack, unless_lost, unpack};
 use warpfit::Pod;
@@ -70,9 +70,9 @@ pub(super) fn of_warp<T: Copy, U: Pod>(
     let mut total = identity;
     for step in 0..len.min(x.len().saturating_sub(start)).div_ceil(ROWS * WARP_ROW) {
         let first = start + step * ROWS * WARP_ROW + 4 * warp.lane();
-        let quads = Quads { first, stride: WARP_ROW, rows: ROWS }
-            .read_mapped::<T, U, ROWS>(x, map, identity);
-        let [a, b, c, d] = quads.map(|[a, b, c, d]| combine(combine(a, b), combine(c, d)));
+        let fold = |[a, b, c, d]: Quad<U>| combine(combine(a, b), combine(c, d));
+        let quads = Quads { first, stride: WARP_ROW, rows: ROWS };
+        let [a, b, c, d]: [U; ROWS] = quads.read_mapped(x, (map, identity), (fold, identity));
         // The rows share their shuffles, and each ends in the lane of its number.
         let mut row = merge(2, merge(1, a, b), merge(1, c, d));
         for bit in [4, 8, 16] {

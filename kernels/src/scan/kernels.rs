@@ -2,7 +2,8 @@
 
 use crate::sequence::number::Number;
 use crate::sequence::prefix::{Totals, before_warp};
-use crate::sequence::quads::{Quad, Quads, WARP_ROW};
+use crate::sequence::quads::Quad;
+use crate::sequence::tile::{own_quads, prefetch_tile};
 use crate::sequence::tuning::scan::{MOST_ROWS, THREADS, rows, tile};
 use crate::sequence::words::{pack, unless_lost, unpack};
 use warpfit::Pod;
@@ -61,7 +62,7 @@ pub fn scan_tile<T: Pod>(
     domain = x.len().div_ceil(tile::<[u32; WORDS]>()) * THREADS,
     requires(results.len() == x.len())
 )]
-pub(crate) fn scan_with<const WORDS: usize, T: Copy>(
+pub(crate) fn scan_with<const WORDS: usize, T: Copy + 'static>(
     block: ThreadBlock,
     ahead: usize,
     x: &[T],
@@ -73,7 +74,7 @@ pub(crate) fn scan_with<const WORDS: usize, T: Copy>(
     #[shared(len = tile::<[u32; WORDS]>())] held: Shared<[[u32; WORDS]]>,
 ) {
     let (quads, identity) = (own_quads::<[u32; WORDS]>(block), pack::<T, WORDS>(identity));
-    let values = quads.read_mapped(x, pack::<T, WORDS>, identity);
+    let values = quads.read_mapped(x, (pack::<T, WORDS>, identity), (|quad| quad, [identity; 4]));
     // A warp that panics leaves this.
     if let Some(total) = totals.as_slots().get(block.rank()) {
         total.set(identity);
@@ -88,13 +89,6 @@ pub(crate) fn scan_with<const WORDS: usize, T: Copy>(
     let scanned = scan_rows(block, start, values, (tree, totals, held), identity, combine, guard);
     // SAFETY: each thread has quads of its own.
     unsafe { quads.write_own(results, |row| scanned(row).map(value)) };
-}
-
-#[inline(always)]
-fn own_quads<T>(block: ThreadBlock) -> Quads {
-    let (warp, rows) = (block.warp(), rows::<T>());
-    let first = block.index().x * tile::<T>() + warp.index() * rows * WARP_ROW + 4 * warp.lane();
-    Quads { first, stride: WARP_ROW, rows }
 }
 
 /// The results for each of this thread's rows of `values`. `guard` is as for [`before_warp`].
@@ -131,15 +125,7 @@ fn scan_rows<T: Pod>(
     }
 
     before_waiting();
-    let before = before_warp(block, tree, totals, of_warp, identity, combine, guard);
+    let before =
+        before_warp(block, tree, totals, of_warp, identity, combine, (guard, || block.sync()));
     move |row| core::array::from_fn(|i| combine(before, held(row, i).get()))
-}
-
-/// A tile waits for the slowest load of all those before it, so it pays to have them in the cache.
-#[inline(always)]
-fn prefetch_tile<T>(block: ThreadBlock, x: &[T], tile: usize, ahead: usize) {
-    let own = block.index().x * tile + block.rank() * (tile / THREADS);
-    if let Some(later) = x.get(own + ahead / size_of::<T>().max(1)).filter(|_| ahead > 0) {
-        warpfit::prefetch(later);
-    }
 }

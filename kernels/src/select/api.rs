@@ -3,7 +3,7 @@
 use super::kernels::{self, SelectInstance};
 use crate::sequence::number::Number;
 use crate::sequence::prefix::tree;
-use crate::sequence::tuning::scan::tile;
+use crate::sequence::tuning::scan::{ahead, tile};
 use crate::sequence::words::MOST_BYTES;
 use warpfit::{AsView, AsViewMut, Pod, Result, Stream, Target};
 
@@ -96,5 +96,5 @@ pub fn filter_into<T: Copy + 'static>(
 ) -> Result<()> {
     const { assert!(size_of::<T>() <= MOST_BYTES, "an element that is filtered has at most 48 bytes") };
     let mut tree = tree::<usize>(on, x.view().len().div_ceil(tile::<T>()))?;
-    kernels::filter(on, x, keeps, kept, count, &mut tree)
+    kernels::filter(on, ahead(on), x, keeps, kept, count, &mut tree)
 }

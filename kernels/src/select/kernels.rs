@@ -2,7 +2,8 @@
 
 use crate::sequence::number::Number;
 use crate::sequence::prefix::{Totals, before_warp};
-use crate::sequence::quads::{Quad, Quads, WARP_ROW};
+use crate::sequence::quads::WARP_ROW;
+use crate::sequence::tile::{own_quads, prefetch_tile};
 use crate::sequence::tuning::scan::{MOST_ROWS, THREADS, rows, tile};
 use warpfit::Slot;
 use warpfit::prelude::*;
@@ -23,10 +24,43 @@ pub(crate) fn select<T: Number>(
     #[shared] totals: Shared<Totals<usize>>,
     #[shared(len = tile::<T>())] packed: Shared<[T]>,
 ) {
-    let quads = own_quads::<T>(block);
+    let (warp, rows, quads) = (block.warp(), rows::<T>(), own_quads::<T>(block));
+    let packed = own_part(block, packed);
     let values = quads.read::<T, MOST_ROWS>(x, T::ZERO);
     let flags = quads.read_bytes::<MOST_ROWS>(flags).map(ones_where_set);
-    compact(block, (values, flags), (kept, count), (tree, totals, packed), Slot::get, Slot::set);
+
+    // A row keeps at most 128 elements, so one scan counts four rows, with a byte for each.
+    let mut of_warp = 0;
+    for four in 0..rows / 4 {
+        let own: u32 = (0..4).map(|row| flags[4 * four + row].count_ones() << (8 * row)).sum();
+        let through = warp.inclusive_scan(own, |a, b| a + b);
+        let (below, all) = (through - own, warp.shuffle(through, Warp::SIZE - 1));
+        for row in 0..4 {
+            let mut place = of_warp + (below >> (8 * row) & 0xff);
+            for (i, value) in values[4 * four + row].into_iter().enumerate() {
+                let flag = flags[4 * four + row] >> (8 * i) & 1;
+                if flag != 0 {
+                    // The remainder changes nothing, and spares a bounds check.
+                    packed[place as usize % packed.len()].set(value);
+                }
+                place += flag;
+            }
+            of_warp += all >> (8 * row) & 0xff;
+        }
+    }
+
+    let before = before_warp(
+        block,
+        tree,
+        totals,
+        of_warp as usize,
+        0,
+        |a, b| a + b,
+        (|it| it, || block.sync()),
+    );
+    write_out(block, &packed[..of_warp as usize], (kept, before, count), |from, to| {
+        to.set(from.get())
+    });
 }
 
 /// As `select`, for any plain data, by a test of each element.
@@ -37,6 +71,7 @@ pub(crate) fn select<T: Number>(
 )]
 pub(crate) fn filter<T: Copy>(
     block: ThreadBlock,
+    ahead: usize,
     x: &[T],
     keeps: impl Fn(&T) -> bool,
     kept: Scatter<T>,
@@ -51,80 +86,64 @@ pub(crate) fn filter<T: Copy>(
         }
         return;
     };
-    let quads = own_quads::<T>(block);
-    let values = quads.read::<T, MOST_ROWS>(x, any);
+    let (warp, quads, packed) = (block.warp(), own_quads::<T>(block), own_part(block, packed));
     let left = x.len().saturating_sub(quads.first).min(tile::<T>()) as u32;
-    let mut flags = [0; MOST_ROWS];
-    for (row, quad) in values[..quads.rows].iter().enumerate() {
-        for (i, value) in quad.iter().enumerate() {
-            // Past the end the value is the first element, which it does no harm to test again.
-            flags[row] |=
-                u32::from(keeps(value) & (((row * WARP_ROW + i) as u32) < left)) << (8 * i);
-        }
-    }
-    // If a test has panicked, the counts would be arbitrary, and so would what is read from `packed`.
-    if block.count(true) != THREADS {
-        return;
-    }
-    // SAFETY: `compact` gives each slot to one thread to write, and reads only those that are written.
-    let (get, set) = (
-        |slot: &Slot<T>| unsafe { slot.as_ptr().read() },
-        |slot: &Slot<T>, value| unsafe { slot.as_ptr().write(value) },
-    );
-    compact(block, (values, flags), (kept, count), (tree, totals, packed), get, set);
-}
-
-#[inline(always)]
-fn own_quads<T>(block: ThreadBlock) -> Quads {
-    let (warp, rows) = (block.warp(), rows::<T>());
-    let first = block.index().x * tile::<T>() + warp.index() * rows * WARP_ROW + 4 * warp.lane();
-    Quads { first, stride: WARP_ROW, rows }
-}
-
-/// Writes out the values whose byte in their row's flags is 1. Every thread calls it.
-#[inline(always)]
-fn compact<T: Copy>(
-    block: ThreadBlock,
-    (values, flags): ([Quad<T>; MOST_ROWS], [u32; MOST_ROWS]),
-    (kept, count): (Scatter<T>, Scatter<usize>),
-    (tree, totals, packed): (&[AtomicU64], Shared<Totals<usize>>, Shared<[T]>),
-    get: impl Fn(&Slot<T>) -> T,
-    set: impl Fn(&Slot<T>, T),
-) {
-    let (warp, rows) = (block.warp(), rows::<T>());
-    let packed = &packed.as_slots()[warp.index() * rows * WARP_ROW..][..rows * WARP_ROW];
-
-    // A row keeps at most 128 elements, so one scan counts four rows, with a byte for each.
-    let mut of_warp = 0;
-    for four in 0..rows.div_ceil(4) {
-        let own: u32 = (0..4).map(|row| flags[4 * four + row].count_ones() << (8 * row)).sum();
-        let through = warp.inclusive_scan(own, |a, b| a + b);
-        let (below, all) = (through - own, warp.shuffle(through, Warp::SIZE - 1));
-        for row in 0..(rows - 4 * four).min(4) {
-            let mut place = of_warp + (below >> (8 * row) & 0xff);
-            for (i, value) in values[4 * four + row].into_iter().enumerate() {
-                let flag = flags[4 * four + row] >> (8 * i) & 1;
-                if flag != 0 {
-                    // The remainder changes nothing, and spares a bounds check.
-                    set(&packed[place as usize % packed.len()], value);
-                }
-                place += flag;
+    let (lower_lanes, mut of_warp) = (!(u32::MAX << warp.lane()), 0);
+    for (row, quad) in quads.read::<T, MOST_ROWS>(x, any)[..quads.rows].iter().enumerate() {
+        // Past the end the value is the first element, which it does no harm to test again.
+        let is_kept =
+            [0, 1, 2, 3].map(|i| keeps(&quad[i]) & (((row * WARP_ROW + i) as u32) < left));
+        let votes = is_kept.map(|is_kept| warp.ballot(is_kept));
+        let mut place =
+            of_warp + votes.map(|lanes| (lanes & lower_lanes).count_ones()).iter().sum::<u32>();
+        for (&value, is_kept) in quad.iter().zip(is_kept) {
+            if is_kept {
+                // SAFETY: no other lane has this place. The remainder only spares a bounds check.
+                unsafe { packed[place as usize % packed.len()].as_ptr().write(value) };
             }
-            of_warp += all >> (8 * row) & 0xff;
+            place += u32::from(is_kept);
         }
+        of_warp += votes.map(u32::count_ones).iter().sum::<u32>();
     }
 
-    let of_warp = of_warp as usize;
-    let before = before_warp(block, tree, totals, of_warp, 0, |a, b| a + b, |it| it);
-    let run = &kept[before..][..of_warp];
-    for step in 0..4 * rows {
-        let i = step * Warp::SIZE + warp.lane();
-        if let Some(slot) = run.get(i) {
-            set(slot, get(&packed[i]));
+    prefetch_tile(block, x, tile::<T>(), ahead);
+    // A panic, here or in an earlier block, makes threads leave. The counts are then arbitrary, and
+    // blocks would write over each other, so the rest leave too.
+    let guard = |count| {
+        assert!(warp.ballot(true) == u32::MAX);
+        count
+    };
+    let sync = || assert!(block.count(true) == THREADS);
+    let before = before_warp(block, tree, totals, of_warp as usize, 0, |a, b| a + b, (guard, sync));
+    // SAFETY: those slots were all written before a barrier, and each of `kept` is one thread's.
+    let copy = |from: &Slot<T>, to: &Slot<T>| unsafe { to.as_ptr().write(from.as_ptr().read()) };
+    write_out(block, &packed[..of_warp as usize], (kept, before, count), copy);
+}
+
+/// Where this warp packs what it keeps.
+#[inline(always)]
+fn own_part<'a, T>(block: ThreadBlock, packed: Shared<'a, [T]>) -> &'a [Slot<T>] {
+    let len = rows::<T>() * WARP_ROW;
+    &packed.as_slots()[block.warp().index() * len..][..len]
+}
+
+/// Copies what a warp has packed to `kept`, after the `before` elements of earlier warps.
+#[inline(always)]
+fn write_out<T>(
+    block: ThreadBlock,
+    packed: &[Slot<T>],
+    (kept, before, count): (Scatter<T>, usize, Scatter<usize>),
+    copy: impl Fn(&Slot<T>, &Slot<T>),
+) {
+    let run = &kept[before..][..packed.len()];
+    for step in 0..4 * rows::<T>() {
+        let i = step * Warp::SIZE + block.warp().lane();
+        if let (Some(from), Some(to)) = (packed.get(i), run.get(i)) {
+            copy(from, to);
         }
     }
     if block.index().x + 1 == block.grid_size().x && block.rank() + 1 == THREADS {
-        count[0].set(before + of_warp);
+        count[0].set(before + run.len());
     }
 }
 

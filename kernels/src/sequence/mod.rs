@@ -10,6 +10,7 @@ pub(crate) mod bins;
 pub(crate) mod number;
 pub(crate) mod prefix;
 pub(crate) mod quads;
+pub(crate) mod tile;
 pub(crate) mod tuning;
 pub(crate) mod words;
 

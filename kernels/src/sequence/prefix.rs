@@ -29,7 +29,7 @@ pub fn tree<T>(on: &impl warpfit::Target, tiles: usize) -> warpfit::Result<warpf
 
 /// The `of_warp` of all earlier warps in the launch, combined. Every thread calls it, once.
 ///
-/// All that has come of a shuffle goes through `guard`, which a whole warp calls.
+/// All that has come of a shuffle goes through `guard`, which a whole warp calls. `sync` is a barrier.
 #[inline(always)]
 pub(crate) fn before_warp<T: Pod>(
     block: ThreadBlock,
@@ -38,7 +38,7 @@ pub(crate) fn before_warp<T: Pod>(
     of_warp: T,
     identity: T,
     combine: impl Fn(T, T) -> T + Copy,
-    guard: impl Fn(T) -> T,
+    (guard, sync): (impl Fn(T) -> T, impl Fn()),
 ) -> T {
     let (warp, tile, tiles) = (block.warp(), block.index().x as u32, block.grid_size().x as u32);
     // Each level has half the room of the one below, which is more than it needs.
@@ -49,7 +49,7 @@ pub(crate) fn before_warp<T: Pod>(
     if warp.lane() == 0 {
         totals[warp.index()].set(of_warp);
     }
-    block.sync();
+    sync();
 
     let (mut in_tile, mut own) = (identity, identity);
     for other in 0..WARPS {
@@ -82,7 +82,7 @@ pub(crate) fn before_warp<T: Pod>(
         }
         (own, level) = (combine(earlier, own), level + 1);
     }
-    block.sync();
+    sync();
     (0..LEVELS).fold(in_tile, |later, level| combine(totals[WARPS + level].get(), later))
 }
 

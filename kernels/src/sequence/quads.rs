@@ -93,19 +93,18 @@ impl Quads {
     ///
     /// No other thread uses these elements.
     #[inline(always)]
-    pub(crate) unsafe fn write_own<T: Copy>(self, to: Scatter<T>, quad: impl Fn(usize) -> Quad<T>) {
-        let to = to.get(self.first..).unwrap_or_default();
-        let are_whole = self.are_whole::<u128, _>(to);
+    pub(crate) unsafe fn write_own<T: Copy + 'static>(
+        self,
+        to: Scatter<T>,
+        quad: impl Fn(usize) -> Quad<T>,
+    ) {
+        // A GPU's slots take any `Copy` type, and only reading one needs it to be `Pod`.
+        #[cfg(target_arch = "nvptx64")]
+        self.write(to, quad);
+        #[cfg(not(target_arch = "nvptx64"))]
         for row in 0..self.rows {
-            if are_whole {
-                let place = self.place::<u128, _>(to, row).cast::<Aligned<u128, Quad<T>>>();
-                // SAFETY: `are_whole` has checked the bounds, the alignment and the size, and a
-                // `Slot` is a cell that is laid out as its contents.
-                unsafe { place.cast_mut().write(Aligned([], quad(row))) };
-                continue;
-            }
             for (i, element) in quad(row).into_iter().enumerate() {
-                if let Some(slot) = to.get(row * self.stride + i) {
+                if let Some(slot) = to.get(self.first + row * self.stride + i) {
                     // SAFETY: by this function's contract.
                     unsafe { slot.as_ptr().write(element) };
                 }
@@ -113,34 +112,34 @@ impl Quads {
         }
     }
 
-    /// What `map` makes of each element. Those past the end, and rows past `self.rows`, are `outside`.
+    /// What `fold` makes of each row, once `map` has had its elements. Those past the end are `outside`.
     #[inline(always)]
-    pub(crate) fn read_mapped<T: Copy, U: Copy, const R: usize>(
+    pub(crate) fn read_mapped<T: Copy, U: Copy, V: Copy, const R: usize>(
         self,
         from: &[T],
-        map: impl Fn(T) -> U,
-        outside: U,
-    ) -> [Quad<U>; R] {
-        let mut quads = [[outside; 4]; R];
+        (map, outside): (impl Fn(T) -> U, U),
+        (fold, unused): (impl Fn(Quad<U>) -> V, V),
+    ) -> [V; R] {
+        let mut rows = [unused; R];
         let from = from.get(self.first..).unwrap_or_default();
         if self.are_whole::<u128, T>(from) {
             // All the loads come first, so that none waits for a branch in `map`.
-            let mut read = [[from[0]; 4]; R];
-            for (row, quad) in read[..self.rows].iter_mut().enumerate() {
+            let mut quads = [[from[0]; 4]; R];
+            for (row, quad) in quads[..self.rows].iter_mut().enumerate() {
                 // SAFETY: `are_whole` has checked the bounds, the alignment and the size.
                 *quad = unsafe { self.place::<u128, T>(from, row).read().1 };
             }
-            for (quad, [a, b, c, d]) in quads[..self.rows].iter_mut().zip(read) {
-                *quad = [map(a), map(b), map(c), map(d)];
+            for (folded, [a, b, c, d]) in rows[..self.rows].iter_mut().zip(quads) {
+                *folded = fold([map(a), map(b), map(c), map(d)]);
             }
         } else {
-            for (row, quad) in quads[..self.rows].iter_mut().enumerate() {
-                for (i, element) in quad.iter_mut().enumerate() {
-                    *element = from.get(row * self.stride + i).map_or(outside, |&value| map(value));
-                }
+            for (row, folded) in rows[..self.rows].iter_mut().enumerate() {
+                let element =
+                    |i| from.get(row * self.stride + i).map_or(outside, |&value| map(value));
+                *folded = fold([element(0), element(1), element(2), element(3)]);
             }
         }
-        quads
+        rows
     }
 
     /// Whether each quad lies within `rest`, and is a whole number of aligned `A`s.
