@@ -42,14 +42,19 @@ impl Names {
 
     /// In a macro's input that is not a list of expressions, any name may be a variable.
     fn in_tokens(&mut self, tokens: TokenStream) {
-        let mut is_member = false;
+        // One dot comes before a member, and two in a range.
+        let mut dots = 0;
         for token in tokens {
             match &token {
-                TokenTree::Ident(name) if !is_member => self.used(name, None),
+                TokenTree::Ident(name) if dots != 1 => self.used(name, None),
                 TokenTree::Group(group) => self.in_tokens(group.stream()),
                 _ => {}
             }
-            is_member = matches!(token, TokenTree::Punct(mark) if mark.as_char() == '.');
+            dots = if matches!(token, TokenTree::Punct(mark) if mark.as_char() == '.') {
+                dots + 1
+            } else {
+                0
+            };
         }
     }
 
@@ -99,7 +104,13 @@ impl Visit<'_> for Names {
     }
 
     fn visit_block(&mut self, block: &syn::Block) {
-        self.scoped(|names| visit::visit_block(names, block));
+        self.scoped(|names| {
+            names.bound.extend(block.stmts.iter().filter_map(|statement| match statement {
+                syn::Stmt::Item(syn::Item::Fn(function)) => Some(function.sig.ident.clone()),
+                _ => None,
+            }));
+            visit::visit_block(names, block);
+        });
     }
 
     fn visit_arm(&mut self, arm: &syn::Arm) {
@@ -117,6 +128,11 @@ impl Visit<'_> for Names {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
+        if call.path.segments.last().is_some_and(|last| last.ident == "matches")
+            && let Ok(same) = call.parse_body_with(as_match)
+        {
+            return self.visit_expr(&same);
+        }
         let Ok(arguments) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
         else {
             return self.in_tokens(call.tokens.clone());
@@ -134,14 +150,26 @@ impl Visit<'_> for Names {
     fn visit_item(&mut self, _: &syn::Item) {}
 }
 
+/// The `match` that the input of `matches!` stands for.
+fn as_match(input: syn::parse::ParseStream) -> syn::Result<Expr> {
+    let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
+    let mut pattern = Vec::from_iter(input.parse::<TokenStream>()?);
+    pattern.pop_if(|last| matches!(last, TokenTree::Punct(mark) if mark.as_char() == ','));
+    syn::parse2(quote::quote!(match #value { #(#pattern)* => () }))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
     fn a_name_is_free_until_it_is_bound_and_after_its_scope() {
         let closure = "|x, (y, _)| { let a = a + x; { let b = 1; b + a; } for i in i { c(i, y.m) }
-            if let Some(d) = e { d } else { d }; match f { g if g > h => g, _ => b }; assert!(j, \"{k}\") }";
+            if let Some(d) = e { d } else { d }; match f { g if g > h => g, _ => b }; assert!(j, \"{k}\");
+            fn l() {} l(); matches!(m, Some(n) if n > o); vec![0; ..p.q] }";
         let free = super::names(&syn::parse_str(closure).unwrap());
-        assert_eq!(String::from_iter(free.iter().map(|free| free.name.to_string())), "aicedfhbjk");
+        assert_eq!(
+            String::from_iter(free.iter().map(|free| free.name.to_string())),
+            "aicedfhbjkmop"
+        );
         assert_eq!(free[2].arguments, Some(2));
     }
 }

@@ -37,7 +37,7 @@ pub(crate) fn compare(
     judge: impl Fn(&str) -> Option<Verdict>,
 ) -> Option<Difference> {
     let [original, copy] = programs;
-    let reads_places = Symbol::reads_places(&original.reached(&roots[..1]).0);
+    let reads_places = original.reads_places(&original.reached(&roots[..1]).0);
     let mut seen = HashSet::from([roots.clone()]);
     let (mut steps, mut pending) = (vec![Step { pair: roots, from: None }], VecDeque::from([0]));
     while let Some(step) = pending.pop_front() {

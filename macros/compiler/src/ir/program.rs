@@ -31,13 +31,6 @@ pub(crate) struct Symbol {
 }
 
 impl Symbol {
-    /// Whether code that uses these looks into a `Location`, and does not only pass it to a panic.
-    pub(crate) fn reads_places(symbols: &[Self]) -> bool {
-        let readers =
-            ["8Location4line", "8Location4file", "8Location6column", "8Location13file_as_c_str"];
-        symbols.iter().any(|symbol| readers.iter().any(|reader| symbol.name.contains(reader)))
-    }
-
     pub(crate) fn is_foreign(&self) -> bool {
         self.module.is_none()
     }
@@ -196,6 +189,39 @@ impl Program {
         is_name.then(|| (file, place.into()))
     }
 
+    /// Whether this code may look into a `Location`, and does not only pass it to a panic. What another
+    /// crate does with one cannot be seen.
+    pub(super) fn reads_places(&self, reached: &[Symbol]) -> bool {
+        let readers =
+            ["8Location4line", "8Location4file", "8Location6column", "8Location13file_as_c_str"];
+        let crate_of = |name: &str| {
+            path_of(name).trim_start_matches(['<', '&']).split("::").next().map(String::from)
+        };
+        let own = reached
+            .iter()
+            .find(|symbol| self.place(symbol, 0).is_some())
+            .and_then(|it| crate_of(&it.name));
+        let may_read = |callee: &String| {
+            let known = ["core", "alloc", "std", "warpfit"];
+            let is_known = |name: &str| known.iter().any(|known| name.starts_with(known));
+            let of_trait =
+                path_of(callee).split_once(" as ").is_some_and(|(_, name)| is_known(name));
+            let krate = crate_of(callee)
+                .filter(|name| name.chars().all(|c| c == '_' || c.is_alphanumeric()));
+            !of_trait && krate != own && krate.is_some_and(|name| !is_known(&name))
+        };
+        reached.iter().any(|user| {
+            let is_place = |name: &String| {
+                let used = self.meanings(user, name).swap_remove(0);
+                self.body(&used).and_then(|it| self.location(&used, &it)).is_some()
+            };
+            let body = self.body(user);
+            let mut calls = body.iter().flat_map(|body| &body.lines).map(|line| &line.symbols[..]);
+            readers.iter().any(|reader| user.name.contains(reader))
+                || calls.any(|call| matches!(call, [callee, .., last] if callee.starts_with('_') && is_place(last) && may_read(callee)))
+        })
+    }
+
     /// All that `roots` lead to, in an order that does not depend on names, and a digest of it.
     pub(crate) fn reached(&self, roots: &[Symbol]) -> (Vec<Symbol>, String) {
         let mut found = roots.to_vec();
@@ -220,7 +246,7 @@ impl Program {
             }
             text.push('\n');
         }
-        let places = Symbol::reads_places(&found).then_some(places);
+        let places = self.reads_places(&found).then_some(places);
         (found, digest(&(text, links, places)))
     }
 }

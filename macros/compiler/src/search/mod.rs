@@ -95,7 +95,9 @@ impl Search {
         let cached = record.and_then(|record| Outcome::read(&record));
 
         let certificate = setup.host.makes_code().then(|| self.certificate(request, &key));
-        let certificate = certificate.filter(|it| cached.is_none() || !it.holds(&setup));
+        // The bodies of functions decide what an open kernel is given, and its census is at hand anyway.
+        let may_hold = cached.is_some() && request.assembly.is_none();
+        let certificate = certificate.filter(|it| !(may_hold && it.holds(&setup)));
         let mut early_twin = None;
         if certificate.is_some() {
             self.surveys.start(&setup, &setup.host, Part::Main)?;

@@ -74,19 +74,41 @@ impl Enclosing {
     pub fn has_variable(&self, name: &str) -> bool {
         let source = &*self.source;
         let mut uses = (self.start..self.token).filter(|&token| source.name(token) == Some(name));
-        uses.any(|token| match (source.before(token, 1), source.at(token + 1)) {
-            ("let" | "mut" | "ref", next)
-                if source.before(token, 2) != "&" && source.before(token, 2) != "static" =>
-            {
-                !matches!(next, "(" | "{" | "::" | "!")
+        uses.any(|token| self.binds(token, name) && self.is_in_scope(token))
+    }
+
+    fn binds(&self, token: usize, name: &str) -> bool {
+        let source = &*self.source;
+        let is_in_braces =
+            || self.groups_around(token).next().is_some_and(|it| source.at(it) == "{");
+        match (source.before(token, 1), source.at(token + 1)) {
+            (_, "(" | "{" | "::" | "!") => false,
+            ("let" | "mut" | "ref", _) if !matches!(source.before(token, 2), "&" | "static") => {
+                true
             }
             (before, _) if matches!(before, "." | "::") || DEFINERS.contains(&before) => false,
-            (_, "(" | "{" | "::" | "!") => false,
+            // A field's name, unless it is among a closure's parameters.
+            ("{", ":") => false,
+            (",", ":") if is_in_braces() && !is_among_bars(source, token) => false,
             (before, next) if name.starts_with(char::is_uppercase) => {
                 next == ":" && matches!(before, "(" | "," | "|")
             }
             _ => ends_like_pattern(source, token + 1),
-        })
+        }
+    }
+
+    /// Whether the block that a binding is in has not closed yet.
+    fn is_in_scope(&self, binding: usize) -> bool {
+        let source = &*self.source;
+        let mut blocks = self
+            .groups_around(binding)
+            .filter(|&it| source.at(it) == "{" && !is_struct(source, it));
+        blocks.next().is_none_or(|block| source.inside(block).contains(&self.token))
+    }
+
+    /// The innermost first.
+    fn groups_around(&self, token: usize) -> impl Iterator<Item = usize> {
+        (self.start..token).rev().filter(move |&group| self.source.after(group) > token)
     }
 
     /// Those of the function and of its impl.
@@ -181,6 +203,19 @@ impl Enclosing {
     }
 }
 
+/// Whether a brace follows the name of a struct or a variant.
+fn is_struct(source: &Source, brace: usize) -> bool {
+    let name = source.before(brace, 1);
+    name.starts_with(char::is_uppercase)
+        && !matches!(source.before(brace, 2), "->" | "<" | ">" | "=" | ".")
+}
+
+/// Whether a `|` comes before the token in its statement, with no expression between.
+fn is_among_bars(source: &Source, token: usize) -> bool {
+    let mut earlier = (0..token).rev().map(|token| source.at(token));
+    earlier.find(|word| matches!(*word, "|" | "{" | "}" | ";" | "=")) == Some("|")
+}
+
 /// Whether the tokens from `at` on are the rest of a pattern, and then what follows one.
 fn ends_like_pattern(source: &Source, mut at: usize) -> bool {
     loop {
@@ -188,7 +223,9 @@ fn ends_like_pattern(source: &Source, mut at: usize) -> bool {
             ":" | "@" | "in" | "=>" | "if" => return true,
             "=" | "|" => return source.at(at + 1) != source.at(at),
             "." if source.at(at + 1) == "." => at += 2,
-            "," | "&" | "::" | ")" | "]" | "}" | "(" | "[" => at = source.after(at),
+            "," | "&" | "-" | "::" | ")" | "]" | "}" | "(" | "[" => at = source.after(at),
+            "{" if is_struct(source, at) => at = source.after(at),
+            _ if source.is(at, Kind::Literal) => at += 1,
             _ if source.is(at, Kind::Ident) && !matches!(source.at(at), "let" | "for" | "as") => {
                 at += 1
             }
@@ -211,10 +248,11 @@ mod tests {
     fn variables_are_told_from_items() {
         let found = around(
             "fn early(z: u8) {} fn f(a: u8, (b, _): P) { let (mut c, S { d, .. }) = g(h); use m::{i};
+             { let l = 1; } C { m: 1, n: 2 }; let (o, 0, S { .. }) = p;
              let M = x.map(j); for e in k { match N { None => 0, Some(f) => v.each(|g| { HERE }) } } }",
         );
-        let names = "a b c d e f g M z h i j k N None".split(' ');
-        assert_eq!(String::from_iter(names.filter(|name| found.has_variable(name))), "abcdefgM");
+        let names = "a b c d e f g M z h i j k l m n o N None".split(' ');
+        assert_eq!(String::from_iter(names.filter(|name| found.has_variable(name))), "abcdefgMo");
     }
 
     #[test]

@@ -199,9 +199,9 @@ fn calls_of(index: &Index, anchor: &Anchor, definition: &ItemSyntax, depth: usiz
     calls
 }
 
-/// The scope of the item whose path from `root` is `path`. Past its modules, it leads through functions.
-pub(super) fn definition(index: &mut Index, root: ScopeId, path: &[String]) -> Option<Placement> {
-    let (name, mut way) = path.split_last()?;
+/// Each scope with an item whose path from `root` is `path`. Past its modules, it leads through functions.
+pub(super) fn definition(index: &mut Index, root: ScopeId, path: &[String]) -> Vec<Placement> {
+    let Some((name, mut way)) = path.split_last() else { return Vec::new() };
     let mut scope = root;
     while let Some((first, rest)) = way.split_first()
         && let Some(inner) =
@@ -215,22 +215,22 @@ pub(super) fn definition(index: &mut Index, root: ScopeId, path: &[String]) -> O
         (scope, way) = (inner, rest);
     }
     let Some(function) = way.iter().rfind(|word| !word.starts_with('{')) else {
-        return Some(Placement { scope, anchors: None, in_call: None });
+        return vec![Placement { scope, anchors: None, in_call: None }];
     };
-    let defined_in = |(source, range, own): &(Rc<Source>, Range<usize>, ScopeId)| {
+    // The module's own text comes before that of the modules within it.
+    let within = index.extents.iter().filter(|it| index.outwards(it.2).any(|outer| outer == scope));
+    let mut extents = Vec::from_iter(within);
+    extents.sort_by_key(|extent| extent.2 != scope);
+    let mut anchors = Vec::new();
+    for (source, range, _) in extents {
         let defines = |token: usize, name: &str| {
             syntax::DEFINERS.contains(&source.at(token)) && source.name(token + 1) == Some(name)
         };
-        let is_within = index.outwards(*own).any(|outer| outer == scope);
-        let mut holders = range.clone().filter(|&token| is_within && defines(token, function));
-        holders.find_map(|holder| {
-            let mut body = source.inside(syntax::header_end(source, holder..range.end)?);
-            Some((source.clone(), body.find(|&token| defines(token, name))?))
-        })
-    };
-    // The module's own text comes before that of the modules within it.
-    let mut extents = Vec::from_iter(&index.extents);
-    extents.sort_by_key(|extent| extent.2 != scope);
-    let anchor = extents.into_iter().find_map(defined_in)?;
-    scopes(index, &anchor, &[]).into_iter().next()
+        let holders = range.clone().filter(|&token| defines(token, function));
+        let bodies = holders.filter_map(|holder| syntax::header_end(source, holder..range.end));
+        let found =
+            bodies.flat_map(|body| source.inside(body)).filter(|&token| defines(token, name));
+        anchors.extend(found.map(|token| (source.clone(), token)));
+    }
+    anchors.iter().flat_map(|anchor| scopes(index, anchor, &[])).collect()
 }

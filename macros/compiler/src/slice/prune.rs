@@ -187,6 +187,9 @@ pub(crate) fn with_loose_bounds(text: &str) -> Option<String> {
     let mut pruner =
         (text.contains("Pod") || text.contains("DeviceCopy")).then(|| Pruner::new(text))?;
     let source = &pruner.source;
+    let is_marker = |token| matches!(source.name(token), Some("Pod" | "DeviceCopy"));
+    let renamed = source.all().filter(|&token| is_marker(token) && source.at(token + 1) == "as");
+    let aliases = Vec::from_iter(renamed.map(|token| source.name(token + 2)));
     let impls =
         source.all().filter(|&token| source.at(token) == "impl" && source.at(token + 1) == "<");
     for token in impls.flat_map(|first| {
@@ -194,7 +197,7 @@ pub(crate) fn with_loose_bounds(text: &str) -> Option<String> {
     }) {
         let is_in_path = |&token: &usize| source.at(token) == "::" || source.name(token).is_some();
         let start = (0..token).rev().take_while(is_in_path).last().unwrap_or(token);
-        if matches!(source.at(token), "Pod" | "DeviceCopy")
+        if (is_marker(token) || aliases.contains(&source.name(token)))
             && matches!(source.before(start, 1), ":" | "+")
         {
             pruner.cuts.push((start..token + 1, "Copy + 'static".into()));

@@ -159,8 +159,8 @@ impl Slicer {
                 )
             }
             Spot::Definition(path) => {
-                let found = root.and_then(|root| locate::definition(&mut self.index, root, path));
-                (Vec::from_iter(found), "".as_ref(), format!("`{}`", path.join("::")))
+                let found = root.map(|root| locate::definition(&mut self.index, root, path));
+                (found.unwrap_or_default(), "".as_ref(), format!("`{}`", path.join("::")))
             }
         };
         placements.retain(|placement| Some(self.index.krate(placement.scope).root) == root);

@@ -230,9 +230,14 @@ impl Namer<'_> {
                         "std" | "core" | "alloc" => matches!(&**krate, "std" | "core" | "alloc"),
                         first => host.library_name(first).as_ref() == Some(krate),
                     };
-                let mut namesakes = self.census.visible.iter().filter(|it| it.ends_with(&ending));
-                let visible = namesakes.clone().find(is_in_crate).or_else(|| namesakes.next());
                 let defined = way_to(path).join("::");
+                let likeness = |visible: &&String| {
+                    let common =
+                        visible.rsplit("::").zip(defined.rsplit("::")).take_while(|(a, b)| a == b);
+                    (is_in_crate(visible), common.count())
+                };
+                let namesakes = self.census.visible.iter().filter(|it| it.ends_with(&ending));
+                let visible = namesakes.max_by_key(likeness);
                 match visible {
                     _ if *hash == self.census.own_hash => format!("crate::{defined}"),
                     Some(visible) => format!("::{visible}"),
