@@ -87,9 +87,7 @@ impl Item {
 /// What an item is remembered by from build to build. An edit of its body does not change it.
 pub(super) fn lasting_name(index: &Index, id: ItemId) -> String {
     let Item { source, syntax, kind, scope, .. } = &index.items[id];
-    let openers = index.outwards(*scope).filter_map(|scope| index.scopes[scope].opener);
-    let modules =
-        openers.map(|opener| index.items[opener].syntax.name(&index.items[opener].source));
+    let modules = index.outwards(*scope).map(|scope| &index.scopes[scope].name);
     let own = match (kind, syntax.body) {
         (ItemKind::Import(import), _) => import.path.join("::") + " " + &import.name,
         (ItemKind::Opaque, _) | (_, None) => source.flat(syntax.head..syntax.tokens.end),

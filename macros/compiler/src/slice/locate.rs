@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 /// Stands for the name of a module that a macro declares.
-pub(super) const UNNAMED_MODULE: &str = "module_from_macro";
+const UNNAMED_MODULE: &str = "module_from_macro";
 
 /// A token of one of the index's files.
 pub(super) type Anchor = (Rc<Source>, usize);

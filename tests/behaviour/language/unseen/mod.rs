@@ -235,10 +235,10 @@ fn included(x: &mut u32) {
 #[test]
 fn files_are_found_as_rustc_finds_them() {
     gives!(from_declared, 70_013);
+    gives!(declared_by_macro::within, 70_014);
     gives!(included, 70_117);
 }
 
-#[allow(dead_code)]
 const OWN: u32 = 1;
 
 macro_rules! with_constant {

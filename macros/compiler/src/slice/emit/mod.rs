@@ -7,7 +7,7 @@ pub(super) use attributes::is_built_in_attribute;
 use super::cfg::{Cfg, Sides, predicates};
 use super::index::{Crate, Index, Item, ItemId, ItemKind, ScopeId};
 use super::lexer::Kind;
-use super::locate::{Placement, UNNAMED_MODULE};
+use super::locate::Placement;
 use super::needs::{BothNeeds, Needs, Placed};
 use super::prune::KEPT_MARK;
 use super::source::Source;
@@ -174,7 +174,8 @@ impl Emitter<'_> {
                 self.out.push_generated("};");
             }
             ItemKind::Scope(inner) => {
-                let name = syntax.name(source).unwrap_or(UNNAMED_MODULE);
+                let name = self.index.scopes[*inner].name.as_deref().unwrap_or_default();
+                let visibility = if syntax.is_macro_call { "pub" } else { &visibility };
                 let attribute =
                     if self.index.scopes[*inner].is_macro_use { "#[macro_use] " } else { "" };
                 self.out.push_generated(&format!("{attribute}{visibility} mod r#{name} {{"));
@@ -265,6 +266,9 @@ impl Emitter<'_> {
         let text = match source.at(at) {
             "#" if source.at(at + 1) == "[" && source.place(at).is_some() => {
                 return Some((self.attributes(source, at + 1, at < head), source.after(at + 1)));
+            }
+            ";" if self.index.taken_from_macros.contains(&(std::ptr::from_ref(source), at)) => {
+                return Some((" { #![cfg(false)] }".into(), at + 1));
             }
             ENTRIES_MARK => return Some((self.entries.next()?.clone(), at + 1)),
             "cfg" if is_standard => {

@@ -1,11 +1,13 @@
 //! Every item of the crate, by scope. Built once for all the kernels of a compilation.
 
-use super::cfg::{Branch, Cfg, Side, Sides, branches, predicate_of};
+mod files;
+
+use super::cfg::{Cfg, Side, Sides, branches, predicate_of};
 use super::source::Source;
 use super::syntax::{self, DEFINERS, Import, ItemSyntax};
 use crate::host::Host;
 use crate::text::Place;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -26,6 +28,8 @@ pub(super) struct Index {
     pub extents: Vec<(Rc<Source>, Range<usize>, ScopeId)>,
     /// Files that only the GPU's build reads, so that cargo does not know of them.
     pub device_files: Vec<PathBuf>,
+    /// The end of each `mod name;` in a macro whose modules it has read, by source and token.
+    pub taken_from_macros: HashSet<(*const Source, usize)>,
 }
 
 pub(super) struct Crate {
@@ -44,6 +48,8 @@ pub(super) struct Scope {
     pub parent: Option<ScopeId>,
     /// The item that opens it. A crate's root has none.
     pub opener: Option<ItemId>,
+    /// A block has none, and nor has a crate's root.
+    pub name: Option<String>,
     pub is_block: bool,
     /// Whether its macros stay in force after it.
     pub is_macro_use: bool,
@@ -193,6 +199,7 @@ impl Index {
             krate,
             parent,
             opener: None,
+            name: None,
             is_block,
             is_macro_use: false,
             items: Vec::new(),
@@ -206,6 +213,7 @@ impl Index {
         let scope =
             self.new_scope(self.scopes[opener.scope].krate, Some(opener.scope), name.is_none());
         opener.kind = ItemKind::Scope(scope);
+        self.scopes[scope].name = name.map(String::from);
         self.scopes[scope].opener = Some(self.push(opener, name));
         scope
     }
@@ -303,6 +311,9 @@ impl Index {
                     if syntax.is_macro_call { self.names_from_macro(&item) } else { Vec::new() };
                 let id = self.push(as_kind(ItemKind::Opaque), names.iter().map(String::as_str));
                 self.crates[krate].impls.push(id);
+                if syntax.is_macro_call && !self.is_late(around.scope) {
+                    self.add_modules_of_call(around, &item);
+                }
             }
             _ => drop(self.push(item.clone(), name)),
         }
@@ -356,114 +367,6 @@ impl Index {
         names.sort_unstable();
         names.dedup();
         names.into_iter().map(str::to_owned).collect()
-    }
-
-    fn add_module(&mut self, around: &Surroundings, item: Item, name: &str) {
-        let (source, cfg) = (item.source.clone(), self.krate(around.scope).cfg.clone());
-        let [on_device, on_host] = [Side::Device, Side::Host].map(|side| {
-            let attributes = cfg.expand(side, &source, item.syntax.attributes(&source));
-            let path =
-                attributes.into_iter().find(|attribute| source.at(attribute.start) == "path");
-            path.and_then(|path| source.string(path.start + 2))
-                .map(|path| around.path_dir.join(path))
-        });
-        if on_device == on_host {
-            return self.add_module_at(around, item, name, on_host);
-        }
-        // `cfg_attr` gives each side a file of its own.
-        for (own, path) in [(Side::Device, on_device), (Side::Host, on_host)] {
-            let sides = item.sides.and(Sides::by(|side| side == own));
-            self.add_module_at(around, Item { sides, ..item.clone() }, name, path);
-        }
-    }
-
-    fn add_module_at(
-        &mut self,
-        around: &Surroundings,
-        mut item: Item,
-        name: &str,
-        path: Option<PathBuf>,
-    ) {
-        let (source, cfg) = (item.source.clone(), self.krate(around.scope).cfg.clone());
-        let mut inner = Surroundings { sides: item.sides, unasked: None, ..around.clone() };
-        let (contents, range) = if let Some(body) = item.syntax.body {
-            inner.module_dir = path.unwrap_or_else(|| around.module_dir.join(name));
-            inner.path_dir = inner.module_dir.clone();
-            (source.clone(), source.inside(body))
-        } else {
-            let plain = around.module_dir.join(format!("{name}.rs"));
-            let is_plain = path.is_none() && plain.is_file();
-            let file = path.unwrap_or_else(|| {
-                if is_plain { plain } else { around.module_dir.join(name).join("mod.rs") }
-            });
-            let Some(contents) = self.read(&inner, &cfg.host, &file) else { return };
-            inner.path_dir = file.parent().unwrap_or(Path::new("")).to_owned();
-            inner.module_dir =
-                if is_plain { around.module_dir.join(name) } else { inner.path_dir.clone() };
-            (contents.clone(), contents.all())
-        };
-        let attributes = syntax::inner_attributes(&contents, range.clone());
-        item.sides = item.sides.and(Sides::by(|side| cfg.enables(side, &contents, &attributes)));
-        item.unasked = item.unasked.or_else(|| unasked_among(&cfg, &contents, &attributes));
-        // If the GPU takes a host's module, it takes it as its own.
-        inner.sides = Sides { device: true, ..item.sides };
-        if item.sides.is_any() {
-            let outer = item.syntax.attributes(&source);
-            let is_macro_use =
-                [(&source, outer), (&contents, attributes)].into_iter().any(|(text, all)| {
-                    let all = cfg.expand(Side::Device, text, all);
-                    all.iter().any(|attribute| text.at(attribute.start) == "macro_use")
-                });
-            inner.scope = self.open_scope(item, Some(name));
-            self.scopes[inner.scope].is_macro_use = is_macro_use;
-            self.add_items(&inner, &contents, range);
-        }
-    }
-
-    fn add_included(&mut self, around: &Surroundings, source: &Source, call: &ItemSyntax) {
-        let host = self.krate(around.scope).cfg.host.clone();
-        let input = call.body.map_or(0..0, |body| source.inside(body));
-        // The input is a string, or a `concat!` of strings and `env!`s.
-        let part = |token| match source.string(token)? {
-            name if source.before(token, 3) == "env" => host.variable(&name),
-            text => Some(text),
-        };
-        let file = source.path.with_file_name("").join(input.filter_map(part).collect::<String>());
-        if let Some(contents) = self.read(around, &host, &file) {
-            let inner = Surroundings {
-                sides: around.sides,
-                unasked: around.unasked.clone(),
-                depth: around.depth,
-                ..Surroundings::new(around.scope, &file)
-            };
-            self.add_items(&inner, &contents, contents.all());
-        }
-    }
-
-    /// Reads the branch that each side takes. It is common for those to declare modules.
-    fn add_branches(&mut self, around: &Surroundings, source: &Rc<Source>, branches: &[Branch]) {
-        let (cfg, mut inner) = (self.krate(around.scope).cfg.clone(), around.clone());
-        let mut undecided = around.sides;
-        for Branch { predicate, body } in branches {
-            let holds = predicate.clone().map_or(Sides::BOTH, |test| cfg.sides(source, test));
-            let unasked = predicate.clone().filter(|test| {
-                undecided == Sides::BOTH && cfg.differs_unasked(source, test.clone())
-            });
-            inner.unasked = inner.unasked.or(unasked.and_then(|test| source.place(test.start)));
-            inner.sides = undecided.and(holds);
-            if inner.sides.is_any() {
-                self.add_items(&inner, source, source.inside(*body));
-            }
-            undecided = undecided.and(Sides::by(|side| !holds.has(side)));
-        }
-    }
-
-    fn read(&mut self, around: &Surroundings, host: &Host, file: &Path) -> Option<Rc<Source>> {
-        let source = read_source(host, file)?;
-        if !around.sides.host {
-            self.device_files.push(file.to_owned());
-        }
-        Some(Rc::new(source))
     }
 }
 
