@@ -41,6 +41,10 @@ impl Body {
             let (words, data) = head.text.split_at(head.text.find('"').unwrap_or(head.text.len()));
             let words = words.split(' ').filter(|word| !LINKAGE.contains(word));
             head.text = Vec::from_iter(words).join(" ") + data;
+            // Equal constants are merged, and get the greatest alignment that any user needs.
+            if let Some(at) = head.text.rfind(", align ").filter(|_| text.starts_with('@')) {
+                head.text.truncate(at);
+            }
         }
         Self { lines }
     }

@@ -179,7 +179,7 @@ mod tests {
     const MODULE: &str = r#"@root = global ptr @f
 @file = private constant [5 x i8] c"a.rs\00"
 @place = private constant <{ ptr, [16 x i8] }> <{ ptr @file, [16 x i8] c"\04\00\00\00\00\00\00\00\07\00\00\00\01\00\00\00" }>
-@table = private constant [2 x i8] c"\01\02"
+@table = private constant [2 x i8] c"\01\02", align 1
 define internal void @f() !dbg !1 {
   call void @g(ptr @place), !dbg !3
   call void @f()
@@ -209,7 +209,13 @@ define void @g(ptr %0) !dbg !2 {
 
     #[test]
     fn names_and_places_make_no_difference() {
-        for (from, to) in [("@g", "@h"), ("a.rs", "b.rs"), (r"\07", r"\08"), ("internal ", "")] {
+        for (from, to) in [
+            ("@g", "@h"),
+            ("a.rs", "b.rs"),
+            (r"\07", r"\08"),
+            ("internal ", ""),
+            ("align 1", "align 2"),
+        ] {
             assert!(after(from, to).is_none(), "{from}");
         }
     }
