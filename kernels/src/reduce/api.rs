@@ -3,7 +3,7 @@
 use super::kernels::{self, ArgmaxInstance, DotInstance, Operation, ReduceInstance};
 use super::ordered;
 use crate::sequence::number::Number;
-use crate::sequence::tuning::reduce::{MOST_BLOCKS, ONE_BLOCK, TILE};
+use crate::sequence::tuning::reduce::{MOST_BLOCKS, MOST_TILES, ONE_BLOCK, TILE};
 use crate::sequence::words::{pack, unpack, with_words};
 use warpfit::{AsView, AsViewMut, Buffer, Pod, Result, Stream, Target, View, ViewMut, gpu_fn};
 
@@ -156,7 +156,7 @@ pub fn map_reduce<T: Copy + 'static, U: Copy + 'static>(
     with_words!(WORDS for U => {
         let words = download(stream, |result| {
             let (operation, finish) = ((map, identity, combine), packer::<U, WORDS>());
-            in_two_stages::<WORDS, _, _, _>(stream, x.view(), operation, finish, result.view_mut())
+            in_order::<WORDS, _, _, _>(stream, x.view(), operation, finish, result.view_mut())
         })?;
         // SAFETY: the launch has succeeded, so these are what `finish` has packed.
         Ok(unsafe { unpack(words) })
@@ -173,14 +173,14 @@ pub fn map_reduce_into<T: Copy + 'static, U: Copy + 'static>(
     result: &mut impl AsViewMut<U>,
 ) -> Result<()> {
     let (operation, finish) = ((map, identity, combine), core::convert::identity);
-    with_words!(WORDS for U => in_two_stages::<WORDS, _, _, _>(on, x.view(), operation, finish, result.view_mut()))
+    with_words!(WORDS for U => in_order::<WORDS, _, _, _>(on, x.view(), operation, finish, result.view_mut()))
 }
 
 fn packer<U: Copy + 'static, const WORDS: usize>() -> impl Fn(U) -> [u32; WORDS] + Copy + 'static {
     gpu_fn!(|total: U| pack::<U, WORDS>(total))
 }
 
-fn in_two_stages<const WORDS: usize, T: Copy + 'static, U: Copy + 'static, R: Copy + 'static>(
+fn in_order<const WORDS: usize, T: Copy + 'static, U: Copy + 'static, R: Copy + 'static>(
     on: &impl Target,
     x: View<T>,
     (map, identity, combine): (
@@ -191,32 +191,43 @@ fn in_two_stages<const WORDS: usize, T: Copy + 'static, U: Copy + 'static, R: Co
     finish: impl Fn(U) -> R + Copy + 'static,
     mut result: ViewMut<R>,
 ) -> Result<()> {
-    let (share, blocks) = shares(x.len());
-    let mut partial = on.device().allocate(blocks)?;
-    let packer = packer::<U, WORDS>();
+    let (tiles, mut totals) = tiles_and_totals(on, x.len())?;
     ordered::map_reduce::<WORDS, _, _, _, _, _, _>(
         on,
-        share,
+        tiles,
         &x,
         map,
         identity,
         combine,
-        packer,
-        &mut partial,
-    )?;
-    // SAFETY: it is given only the partial totals, all of which the first launch writes.
-    let unpacker = gpu_fn!(|words: [u32; WORDS]| unsafe { unpack::<U, WORDS>(words) });
-    let share = shares(blocks).0;
-    ordered::map_reduce::<WORDS, _, _, _, _, _, _>(
-        on,
-        share,
-        &partial,
-        unpacker,
-        identity,
-        combine,
         finish,
+        &mut totals,
         &mut result,
-    )
+    )?;
+    // SAFETY: it is given only the blocks' totals, all of which each launch writes.
+    let map = gpu_fn!(|words: [u32; WORDS]| unsafe { unpack::<U, WORDS>(words) });
+    while totals.len() > 1 {
+        let (tiles, mut next) = tiles_and_totals(on, totals.len())?;
+        ordered::map_reduce::<WORDS, _, _, _, _, _, _>(
+            on,
+            tiles,
+            &totals,
+            map,
+            identity,
+            combine,
+            finish,
+            &mut next,
+            &mut result,
+        )?;
+        totals = next;
+    }
+    Ok(())
+}
+
+/// The tiles that each block takes of `len` elements, and room for each block's total.
+fn tiles_and_totals<T: Pod>(on: &impl Target, len: usize) -> Result<(usize, Buffer<T>)> {
+    let blocks = if len <= MOST_TILES * TILE { 1 } else { MOST_BLOCKS };
+    let tiles = len.div_ceil(blocks * TILE).clamp(1, MOST_TILES);
+    Ok((tiles, on.device().allocate(len.div_ceil(tiles * TILE).max(1))?))
 }
 
 fn by_operation<T: Reducible>(

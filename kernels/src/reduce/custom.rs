@@ -1,6 +1,6 @@
 //! Reductions with a user's own operation, which need not commute.
 
-use super::ordered::of_warp;
+use super::ordered::{RUN, WARPS, rows_of_run};
 use warpfit::{Pod, ThreadBlock};
 
 /// Declares a function that reduces a sequence with your own type and operation.
@@ -72,6 +72,12 @@ pub fn in_order<T: Pod>(
     identity: T,
     combine: impl Fn(T, T) -> T + Copy,
 ) -> T {
-    let total = of_warp(block, share, (x, |value| value), identity, combine, |received| received);
-    block.reduce(if block.warp().lane() == 0 { total } else { identity }, combine)
+    let (warp, of_warp) = (block.warp(), share / WARPS);
+    let start = block.index().x * share + warp.index() * of_warp;
+    let mut total = identity;
+    for run in 0..of_warp.min(x.len().saturating_sub(start)).div_ceil(RUN) {
+        let rows = rows_of_run(warp, (x, start + run * RUN, |it| it), identity, combine, |it| it);
+        total = rows.into_iter().fold(total, combine);
+    }
+    block.reduce(if warp.lane() == 0 { total } else { identity }, combine)
 }

@@ -10,6 +10,8 @@ pub(crate) mod reduce {
     pub(crate) const ONE_BLOCK: usize = 8 * TILE;
     /// Not tied to the device, so that neither is the order of a float sum.
     pub(crate) const MOST_BLOCKS: usize = TILE;
+    /// For a block that keeps the order. One warp combines two of the warps' totals in each lane.
+    pub(crate) const MOST_TILES: usize = 4;
 }
 
 /// Also for selection.
