@@ -131,11 +131,11 @@ fn a_closure_that_panics_on_purpose_gives_an_error_and_no_invalid_value() -> Res
     assert_refused(map_reduce(&gpu, &x, std::convert::identity, None, picky), "picky");
     assert_refused(scan(&gpu, &x, &mut results, None, picky).and_then(|()| gpu.sync()), "picky");
     let mut bytes = gpu.zeros(values.len())?;
-    // SAFETY: the value is one byte, which is only looked at.
     map(
         &gpu,
         &results,
         &mut bytes,
+        // SAFETY: the value is one byte, which is only looked at.
         gpu_fn!(|value| unsafe { std::mem::transmute::<Option<bool>, u8>(value) }),
     )?;
     assert!(bytes.to_vec()?.iter().all(|byte| *byte <= 2));

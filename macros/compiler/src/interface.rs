@@ -148,7 +148,7 @@ pub struct Failure {
     pub message: String,
     /// The place in the kernel's own text that led to it.
     pub place: Option<Place>,
-    /// Whether to show it. Otherwise the build fails anyway, with a better message or this one.
+    /// Whether to show it. Otherwise the build fails anyway, or makes no program.
     pub is_news: bool,
     /// Whether a name was not found, so that a larger slice may do.
     pub(crate) lacks_item: bool,

@@ -193,7 +193,9 @@ impl Session {
                 dump_modules(&kernel.options, &compiled).map(|()| compiled)
             }
             // A type error or a typo stops the GPU's build too, and rustc says it better.
-            Err(failure) => Err(Failure { is_news: !search.host_has_errors(), ..failure }),
+            Err(failure) => {
+                Err(Failure { is_news: failure.is_news && !search.host_has_errors(), ..failure })
+            }
         }
     }
 

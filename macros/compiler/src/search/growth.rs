@@ -61,6 +61,12 @@ impl Search {
         Ok(None)
     }
 
+    /// Whether the slicer's own guess compiles for the host.
+    pub(super) fn is_whole_on_host(&mut self, kernel: &Located) -> Result<bool, Failure> {
+        let guess = self.slice(kernel, &Choice::default())?;
+        Ok(self.test_on_host(kernel, &guess)? == Test::Passes)
+    }
+
     fn test_on_host(&mut self, kernel: &Located, slice: &Slice) -> Result<Test, Failure> {
         let setup = self.setup.clone();
         let twin = Twin::start(&setup, slice, slice.texts())?;

@@ -64,6 +64,10 @@ impl Search {
             Err(failure) if failure.lacks_item && !self.host_has_errors() => failure,
             done => return done,
         };
+        if !self.setup.host.makes_code() && !self.is_whole_on_host(&kernel)? {
+            // Only a build can tell what the slice lacks, and this makes no program.
+            return Err(Failure { is_news: false, ..failure });
+        }
         self.open_library(|_| true)?;
         let (choice, failure) = match self.grow_for_host(&kernel)? {
             None => return Err(failure),
