@@ -4,6 +4,7 @@ use crate::Result;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::process::{Command, Stdio};
+use warpfit_compiler::{PTXAS_VARIABLE, Target};
 
 pub(crate) struct Ptxas {
     program: OsString,
@@ -13,7 +14,7 @@ pub(crate) struct Ptxas {
 
 impl Ptxas {
     pub(crate) fn find() -> Result<Self> {
-        let program = std::env::var_os("WARPFIT_PTXAS").unwrap_or("ptxas".into());
+        let program = std::env::var_os(PTXAS_VARIABLE).unwrap_or("ptxas".into());
         match release_of(&program) {
             Ok(release) => Ok(Self { program, release }),
             Err(why) => Err(format!(
@@ -24,11 +25,11 @@ impl Ptxas {
         }
     }
 
-    /// Assembles a module for a compute capability. The error is what the assembler said.
-    pub(crate) fn assemble(&self, ptx: &str, capability: u32) -> Result<()> {
+    /// Assembles a module for a target. The error is what the assembler said.
+    pub(crate) fn assemble(&self, ptx: &str, target: Target) -> Result<()> {
         let run = || {
             let mut child = Command::new(&self.program)
-                .args(["-o", "/dev/null", &format!("-arch=sm_{capability}"), "-"])
+                .args(["-o", "/dev/null", &format!("-arch={target}"), "-"])
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
                 .stderr(Stdio::piped())

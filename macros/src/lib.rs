@@ -87,6 +87,7 @@ pub fn derive_device_copy(input: TokenStream) -> TokenStream {
 ///
 /// After the call come any of `block = ..`, `grid = ..`, `shared_bytes = n`, `domain = ..`,
 /// `stream = &stream` and `tune`, which times the legal blocks once and remembers the fastest.
+/// `tune(TILE = [16, 32])` first finds the fastest of those values for the generic argument `TILE`.
 /// `replayable` vouches that a call of an `unsafe` kernel may be recorded by any caller.
 ///
 /// ```

@@ -30,8 +30,9 @@ compile_error!("Warpfit needs a 64-bit little-endian target, whose data is laid 
 extern crate warpfit_device;
 
 pub use warpfit_device::{
-    Bf16, Column, Composite, DeviceCopy, Dim3, F16, Pod, Scatter, Scatter2, Scatter3, Shared,
-    Slice2, Slice3, Slot, ThreadBlock, ThreadGrid, Warp, atomic, math, mma, prefetch,
+    Bf16, Column, Composite, DeviceCopy, Dim3, F8E4M3, F8E5M2, F16, Pair, Pod, Scatter, Scatter2,
+    Scatter3, Shared, Slice2, Slice3, Slot, ThreadBlock, ThreadGrid, Warp, atomic, math, mma,
+    pipeline, prefetch,
 };
 pub use warpfit_macros::{DeviceCopy, gpu_fn, gpu_kernel, gpu_map, instantiate, launch};
 
@@ -119,7 +120,7 @@ pub mod __private {
     pub use warpfit_macros::__print_line;
 
     on_host! {
-        pub use crate::handle::{Overridden, TargetOfUnsafe, launch, launch_unsafe, start_in_order};
+        pub use crate::handle::{Overridden, TargetOfUnsafe, launch, launch_fastest, launch_unsafe, start_in_order};
         pub use crate::kernel::{Declared, Form, Image, Kernel, KernelId, LineRun, Packed, PackedView};
         pub use crate::kernel::{Parameter, Role, has_offsets, laid_out};
         pub use crate::kernel::{Instance, Instances, OpenKernel, Root, instance};

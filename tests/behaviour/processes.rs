@@ -81,6 +81,18 @@ fn tuning_restores_the_arguments_and_remembers_the_winner() {
 }
 
 #[test]
+fn the_fastest_variant_is_launched_once_and_remembered() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let variables = [("WARPFIT_TUNING_FILE", file.path().to_str().unwrap())];
+    let run = || in_child(&variables, || crate::variants::tune_and_check().unwrap());
+    let Some(_) = run() else { return };
+    let stored = std::fs::read_to_string(&file).unwrap();
+    assert_eq!(stored.matches("\n2 ").count(), 1, "{stored}");
+    run();
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), stored);
+}
+
+#[test]
 fn the_variable_decides_the_best_device() {
     let child = || println!("got {:?}", Device::best());
     let hidden = ("CUDA_VISIBLE_DEVICES", "");

@@ -17,6 +17,18 @@ pub fn step<T: Step>(x: &mut T) {
     (0..count()).for_each(|_| *x = x.next());
 }
 
+mod private {
+    #[derive(Clone, Copy, warpfit::DeviceCopy)]
+    pub struct Wrapped<T>(pub T);
+}
+
+#[gpu_kernel]
+pub fn add<T: Step>(amount: private::Wrapped<u8>, x: &mut u8, _other: &T) { *x += amount.0 }
+
+pub fn add_none<T: Step>(gpu: &Device, x: &mut Buffer<u8>, other: &Buffer<T>) -> warpfit::Result<()> {
+    add(gpu, private::Wrapped(0), x, other)
+}
+
 #[gpu_kernel]
 pub fn apply<T: Copy>(f: impl Fn(T) -> T, x: &mut T) { *x = f(*x) }
 
@@ -36,6 +48,7 @@ fn main() -> warpfit::Result<()> {
     let (mut bytes, mut own) = (gpu.zeros(1)?, gpu.upload(&[Own(0)])?);
     steps::step_bytes(&gpu, &mut bytes)?;
     print!("{:?} {:?} ", bytes.to_vec()?, steps::step(&gpu, &mut own));
+    let _ = steps::add_none(&gpu, &mut bytes, &own);
     // closure
     println!("{:?} {:?}", own.to_vec()?, gpu.explain(|on| steps::step(on, &mut own)).map(|it| it.ptx));
     Ok(())

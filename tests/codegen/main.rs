@@ -2,6 +2,7 @@
 
 mod answers;
 mod hazards;
+mod hopper;
 mod quality;
 
 use warpfit::plan::{GpuModel, Resources};

@@ -37,6 +37,26 @@ fn the_newest_image_that_the_gpu_runs_is_chosen() {
     });
 }
 
+#[gpu_kernel(targets(sm_80, sm_90a, sm_100a))]
+fn specific(x: &mut u32) {
+    *x += 1;
+}
+
+#[test]
+fn an_image_for_one_architecture_is_chosen_on_that_alone() {
+    cued("").run(|| {
+        for (capability, target) in
+            [(89, "sm_80"), (90, "sm_90a"), (100, "sm_100a"), (103, "sm_80"), (120, "sm_80")]
+        {
+            cue(&format!("capability={capability}"));
+            let gpu = Device::cuda(0)?;
+            let report = gpu.explain(|on| specific(on, &mut gpu.zeros(8)?))?;
+            assert!(report.ptx.contains(&format!(".target {target}\n")), "{capability}");
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn an_image_that_the_driver_cannot_read_is_passed_over() {
     // The image for sm_120 is PTX 8.7, which came with CUDA 12.8.

@@ -6,6 +6,7 @@ use super::{Options, in_parallel, report};
 use crate::Result;
 use crate::ptxas::Ptxas;
 use warpfit::plan::GpuModel;
+use warpfit_compiler::Target;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Denial {
@@ -23,10 +24,10 @@ pub(super) fn targets(modules: &[Module], required: &[GpuModel]) -> Vec<String> 
     let pairs =
         oldest.flat_map(|module| required.iter().map(move |gpu| (module, gpu.capability())));
     pairs
-        .filter(|&(module, capability)| capability < module.summary.target)
+        .filter(|&(module, capability)| module.target_for(capability).is_none())
         .map(|(module, capability)| {
             format!(
-                "{module} needs sm_{}, so cannot run on sm_{capability}\nhelp: add `targets(sm_{capability})` to its attribute",
+                "{module} needs {}, so cannot run on sm_{capability}\nhelp: add `targets(sm_{capability})` to its attribute",
                 module.summary.target
             )
         })
@@ -67,10 +68,10 @@ pub(super) fn assemble(ptxas: &Ptxas, modules: &[Module], gpus: &[GpuModel]) -> 
     let pairs =
         modules.iter().flat_map(|module| gpus.iter().map(move |gpu| (module, gpu.capability())));
     let jobs: Vec<_> =
-        pairs.filter(|&(module, capability)| module.summary.target <= capability).collect();
+        pairs.filter(|&(module, capability)| module.summary.target.runs_on(capability)).collect();
     in_parallel(&jobs, |&(module, capability)| {
         ptxas
-            .assemble(&module.ptx, capability)
+            .assemble(&module.ptx, Target { capability, ..module.summary.target })
             .map_err(|said| format!("{module} does not assemble for sm_{capability}:\n{said}"))
     })
 }

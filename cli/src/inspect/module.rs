@@ -3,7 +3,7 @@
 use crate::Result;
 use memchr::memmem;
 use std::path::Path;
-use warpfit_compiler::{IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, Summary};
+use warpfit_compiler::{IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, Summary, Target};
 
 /// How a program or shared library starts, and how a static library does.
 const MAGIC: [&[u8]; 2] = [b"\x7fELF", b"!<arch>\n"];
@@ -65,8 +65,8 @@ fn header(bytes: &[u8]) -> Option<(u32, &str)> {
 
 impl Module {
     /// The target of the kernel's module that a GPU would load, which may be another one.
-    pub(super) fn target_for(&self, capability: u32) -> Option<u32> {
-        self.summary.targets.iter().copied().filter(|&target| target <= capability).max()
+    pub(super) fn target_for(&self, capability: u32) -> Option<Target> {
+        self.summary.targets.iter().copied().filter(|target| target.runs_on(capability)).max()
     }
 }
 

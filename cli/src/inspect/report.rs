@@ -14,7 +14,7 @@ pub(super) fn tables(modules: &[Module], fits: &[Vec<Fit>]) -> String {
     let mut text = String::new();
     for (module, fits) in modules.iter().zip(fits) {
         text += &format!(
-            "{module}: {} lines of PTX for sm_{}\n",
+            "{module}: {} lines of PTX for {}\n",
             module.ptx.lines().count(),
             module.summary.target
         );
@@ -85,7 +85,8 @@ pub(super) fn json(
         json!({
             "kernel": module.kernel,
             "binaries": module.binaries,
-            "target": module.summary.target,
+            "target": module.summary.target.capability,
+            "is_architecture_specific": module.summary.target.is_specific,
             "declared_block": module.summary.threads,
             "has_dynamic_shared": module.summary.has_dynamic_shared,
             "entries": Value::from_iter(entries),

@@ -86,12 +86,11 @@ impl Wording<'_> {
     }
 
     pub(crate) fn unplaced(&self, error: &Diagnostic) -> Failure {
-        self.failure(
-            &error.message,
-            None,
-            Vec::new(),
-            "move what the kernel needs into items of its own",
-        )
+        let (what, help) = match error.failed_assertion() {
+            Some(rule) => (rule, "change the sizes or types that break that rule"),
+            None => (&*error.message, "move what the kernel needs into items of its own"),
+        };
+        self.failure(what, None, Vec::new(), help)
     }
 
     pub(crate) fn problem(&self, Problem { fault, chain }: Problem) -> Failure {

@@ -1,6 +1,6 @@
 //! What the compiler is given, and what it gives back.
 
-use crate::image::Image;
+use crate::image::{Image, Target};
 use crate::text::{MappedText, Place};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -71,8 +71,50 @@ pub struct Options {
     pub entry_names: Vec<String>,
     /// How freely floats may be computed.
     pub floats: Floats,
-    /// The compute capabilities to emit PTX for, such as 70.
-    pub targets: Vec<u32>,
+    /// What to emit PTX for, oldest first. With none, that is sm_70, and each later generation that
+    /// has an instruction for something which the kernel would otherwise emulate.
+    pub targets: Vec<Target>,
+    /// The oldest version of PTX to declare, such as 84, or zero.
+    pub ptx_version: u32,
+}
+
+/// The first of an instance's facts, in this order. A number that the kernel does not declare is zero.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    /// Threads along each axis of a block.
+    pub block: [u64; 3],
+    /// Blocks in a cluster.
+    pub cluster: u64,
+    /// The most registers that a thread may have.
+    pub max_registers: u64,
+    /// The blocks that a multiprocessor must have registers for.
+    pub min_blocks: u64,
+    /// Items to a thread of the wide entry.
+    pub lanes: u64,
+    /// Whether its threads split into a producer and consumers.
+    pub has_roles: bool,
+    /// How many of its views have a tensor map.
+    pub maps: u64,
+}
+
+impl Outline {
+    /// How many facts it takes.
+    pub const WORDS: usize = 9;
+
+    /// From the start of an instance's facts.
+    pub fn of(facts: &[u64]) -> Option<Self> {
+        let [x, y, z, cluster, max_registers, min_blocks, lanes, roles, maps] =
+            *facts.first_chunk::<{ Self::WORDS }>()?;
+        Some(Self {
+            block: [x, y, z],
+            cluster,
+            max_registers,
+            min_blocks,
+            lanes,
+            has_roles: roles != 0,
+            maps,
+        })
+    }
 }
 
 /// How freely floats may be computed.
@@ -111,10 +153,9 @@ pub struct Warning {
 
 /// One instance of a kernel.
 pub struct CompiledInstance {
-    /// One for each of [`Options::targets`].
+    /// One for each target, oldest first.
     pub images: Vec<Image>,
-    /// The `u64`s in its `FACTS_SYMBOL`. The first three are the declared block size or zeros,
-    /// and the fourth is the wide entry's lanes.
+    /// The `u64`s in its `FACTS_SYMBOL`, which start with its [`Outline`].
     pub facts: Vec<u64>,
     /// Whether an item's work has a loop or a call in it.
     pub is_heavy: bool,

@@ -57,10 +57,13 @@ pub use backend::serve;
 pub use cache::{CacheUsage, cache_usage, check_cache, clean_cache};
 pub use generics::Generics;
 pub use host::is_survey;
-pub use image::{DeclaredEntry, Feature, IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, Summary};
+pub use image::{
+    DeclaredEntry, Feature, IMAGE_END, IMAGE_FORMAT, IMAGE_START, Image, PTXAS_VARIABLE, Recent,
+    Summary, Target,
+};
 pub use interface::{
-    Assembly, Compiled, CompiledInstance, Failure, Floats, LineRun, Options, Request, Warning,
-    Written,
+    Assembly, Compiled, CompiledInstance, Failure, Floats, LineRun, Options, Outline, Request,
+    Warning, Written,
 };
 pub use manifest::{crate_of_macro, runtime_crate_name};
 pub use names::{

@@ -26,3 +26,6 @@ pub(crate) const SLICE_FILE: &str = "warpfit:";
 
 /// Starts a comment in a module that lists the targets of all its kernel's modules.
 pub(crate) const TARGETS_MARK: &str = "// warpfit-targets";
+
+/// Followed by its number, a tensor map that an entry takes after its own parameters.
+pub(crate) const MAP_SYMBOL: &str = "__warpfit_map_";

@@ -73,6 +73,7 @@ impl Surveys {
         part: Part,
     ) -> Result<Option<Rc<Survey>>, Failure> {
         self.start(setup, host, part)?;
+        let is_news = matches!(self.0.get(&host.root), Some(State::Pending(_)));
         let done = match self.0.remove(&host.root) {
             Some(State::Pending(pending)) => {
                 pending.finish().map(|survey| Some(Rc::new(survey))).map_err(|it| it.message)
@@ -81,7 +82,7 @@ impl Surveys {
             None => Ok(None),
         };
         self.0.insert(host.root.clone(), State::Done(done.clone()));
-        done.map_err(Failure::new)
+        done.map_err(|message| Failure { is_news, ..Failure::new(message) })
     }
 
     /// Whether one has shown that the crate has no errors.

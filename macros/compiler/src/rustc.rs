@@ -148,6 +148,11 @@ impl Diagnostic {
         (message["level"].text() == "error" && !is_summary).then(|| Self::read(message))
     }
 
+    /// The text of an assertion that has failed in a constant, if that is the error.
+    pub(crate) fn failed_assertion(&self) -> Option<&str> {
+        self.message.strip_prefix("evaluation panicked: ").filter(|_| self.code == "E0080")
+    }
+
     fn read(message: &Value) -> Self {
         let primary = message["spans"].items().find(|span| span["is_primary"] == true);
         let chain = std::iter::successors(primary, |span| span["expansion"].get("span"));

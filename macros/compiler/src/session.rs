@@ -248,7 +248,7 @@ fn dump_modules(options: &Options, compiled: &Compiled) -> Result<(), Failure> {
     for (name, instance) in options.entry_names.iter().zip(&compiled.instances) {
         for Image { target, ptx, .. } in &instance.images {
             let target =
-                if options.targets.len() > 1 { format!("sm_{target}.") } else { String::new() };
+                if instance.images.len() > 1 { format!("{target}.") } else { String::new() };
             dump::write(name, &format!("{target}ptx"), ptx)?;
         }
     }

@@ -8,7 +8,7 @@ use crate::host::Host;
 use crate::interface::Failure;
 use crate::ir::Program;
 use crate::outcome::Inputs;
-use crate::rustc::{self, Running};
+use crate::rustc::{self, Diagnostic, Running};
 use crate::unstable;
 use std::fs::File;
 use std::path::Path;
@@ -86,7 +86,12 @@ impl Pending {
 
     pub(crate) fn finish(self) -> Result<Survey, Failure> {
         let (errors, diagnostics) = self.rustc.said()?;
-        if let Some(error) = errors.first() {
+        if let Some(rule) = errors.iter().find_map(Diagnostic::failed_assertion) {
+            let name = self.name;
+            return Err(Failure::new(format!(
+                "an assertion fails for sizes or types that `{name}` uses: {rule}"
+            )));
+        } else if let Some(error) = errors.first() {
             let place = error.spans.first().map(|span| format!(" at {}:{}", span.file, span.line));
             return Err(Failure::new(format!(
                 "Warpfit cannot ask rustc what the kernels of `{}` use: {}{}\nhelp: this is a bug in Warpfit",

@@ -9,6 +9,8 @@ use syn::{Error, Result, ReturnType, Safety, Signature};
 
 /// Each becomes at most two of the entry's.
 const MOST_PARAMETERS: usize = 64;
+/// The device crate has barriers for so many.
+const MOST_PIPELINES: usize = 6;
 
 pub(super) fn signature(signature: &Signature) -> Result<()> {
     let plain = "a kernel is a plain function";
@@ -80,6 +82,7 @@ pub(super) fn kernel(kernel: &Definition) -> Result<()> {
         first.extend(errors);
         return Err(first);
     }
+    options(kernel)?;
     let sets_domain = |parameter: &Parameter| parameter.meaning.sets_domain;
     if kernel.options.domain.is_none() && !kernel.parameters.iter().any(sets_domain) {
         let example = kernel.parameters.iter().find(|parameter| parameter.is_view());
@@ -92,6 +95,38 @@ pub(super) fn kernel(kernel: &Definition) -> Result<()> {
         return Err(Error::new(name_span(kernel), message));
     }
     Ok(())
+}
+
+/// The options that need another, or some parameter.
+fn options(kernel: &Definition) -> Result<()> {
+    let (options, name) = (&kernel.options, name_span(kernel));
+    let has_grid = kernel.parameters.iter().any(|other| other.meaning.team == Some(Team::Grid));
+    let has_blocks = kernel.is_cooperative() && !has_grid;
+    let pipelines = kernel.parameters.iter().filter(|it| it.meaning.has_barriers).count();
+    let (span, message) = match (&options.cluster, &options.min_blocks) {
+        (Some(cluster), _) if !has_blocks => (
+            cluster.span(),
+            "a cluster is made of blocks that work together\nhelp: take a `ThreadBlock` or `Roles`, and no `ThreadGrid`",
+        ),
+        (Some(limit), _) | (_, Some(limit)) if options.block.is_none() => (
+            limit.span(),
+            "this depends on the size of a block\nhelp: declare that too, as in `block = 256`",
+        ),
+        _ if options.is_persistent && !(has_blocks && kernel.axes == 1) => (
+            name,
+            "a `persistent` kernel's blocks step through a 1-D domain by themselves\nhelp: give it one axis and a `ThreadBlock`, and no `ThreadGrid`",
+        ),
+        _ if kernel.has_roles() && (has_grid || options.block.is_none()) => (
+            name,
+            "a kernel with `Roles` has a declared block, and no `ThreadGrid`\nhelp: write `block = 384` for a producer and two consumers",
+        ),
+        _ if pipelines > MOST_PIPELINES => (
+            name,
+            "a kernel has at most 6 pipelines\nhelp: put tiles that are used together in one stage",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::new(span, message))
 }
 
 fn name_span(kernel: &Definition) -> Span {
@@ -118,6 +153,12 @@ fn misfits(kernel: &Definition, parameter: &Parameter) -> Option<&'static str> {
     Some(match meaning.is_optional {
         _ if has_grid && meaning.scope != Scope::Any => {
             "with a `ThreadGrid` each thread takes several items, so has no index or element of its own\nhelp: loop over `grid.items()`, and take `&[T]` or `Scatter<T>`"
+        }
+        _ if kernel.options.is_persistent && meaning.scope != Scope::Any => {
+            "a `persistent` kernel's blocks each take several parts of the domain, so have none of their own\nhelp: take `&[T]` or `Scatter<T>`, and step by `block.grid_size()`"
+        }
+        _ if meaning.needs_roles && !kernel.has_roles() => {
+            "this is for a block that splits into a producer and consumers\nhelp: add a parameter `#[roles] roles: Roles`"
         }
         _ if meaning.needs_team && !is_cooperative => {
             "this is for threads that work together\nhelp: add a parameter `block: ThreadBlock`"

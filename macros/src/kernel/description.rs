@@ -10,7 +10,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::Safety;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use warpfit_compiler::{CompiledInstance, DeclaredEntry, Image};
+use warpfit_compiler::{CompiledInstance, DeclaredEntry, Image, Target};
 
 /// An expression for the runtime's `&'static Kernel`.
 pub(super) fn of(
@@ -44,6 +44,7 @@ pub(super) fn of(
 pub(super) fn outline(kernel: &Definition, parameters: TokenStream) -> TokenStream {
     let (private, axes, is_cooperative) = (private(), kernel.axes, kernel.is_cooperative());
     let is_unsafe = matches!(kernel.function.sig.safety, Safety::Unsafe(_));
+    let (cluster, is_persistent) = (entry::cluster(kernel), kernel.options.is_persistent);
     let block = option(&kernel.options.block.as_ref().map(|_| quote!(__BLOCK)));
     quote! {
         file: ::core::file!(),
@@ -52,6 +53,8 @@ pub(super) fn outline(kernel: &Definition, parameters: TokenStream) -> TokenStre
         axes: #axes,
         is_cooperative: #is_cooperative,
         block: #block,
+        cluster: #cluster,
+        is_persistent: #is_persistent,
         parameters: #parameters,
         id: #private::KernelId::new(),
     }
@@ -62,7 +65,11 @@ pub(super) fn compiled_fields(name: &str, compiled: Option<&CompiledInstance>) -
     let images =
         compiled.iter().flat_map(|compiled| &compiled.images).map(|each| image(name, each));
     let (lanes, is_heavy, prints) = compiled.map_or((0, false, false), |compiled| {
-        (Facts(&compiled.facts).lanes(), compiled.is_heavy, compiled.images[0].prints)
+        (
+            Facts(&compiled.facts).outline().lanes as usize,
+            compiled.is_heavy,
+            compiled.images[0].prints,
+        )
     });
     let entry = instances::entry_name(name);
     quote!(name: #name, entry: #entry, images: &[#(#images),*], lanes: #lanes, is_heavy: #is_heavy, prints: #prints,)
@@ -103,7 +110,8 @@ fn parameter(parameter: &Parameter) -> Option<TokenStream> {
 
 /// The runtime's `Image`.
 fn image(kernel: &str, image: &Image) -> TokenStream {
-    let (private, Image { target, ptx_version, .. }) = (private(), image);
+    let (private, Image { target: Target { capability, is_specific }, ptx_version, .. }) =
+        (private(), image);
     let ((embedded, start), early_ptx) = (image.embedded(kernel), option(&image.early_ptx));
     let entries = image.entries.iter().map(|entry| {
         let DeclaredEntry { name, local_bytes, static_shared_bytes, threads, .. } = entry;
@@ -111,7 +119,8 @@ fn image(kernel: &str, image: &Image) -> TokenStream {
         quote!(#private::Declared { name: #name, local_bytes: #local_bytes, static_shared_bytes: #static_shared_bytes, threads: #threads })
     });
     quote!(#private::Image {
-        target: #target,
+        target: #capability,
+        is_specific: #is_specific,
         ptx_version: #ptx_version,
         ptx: #embedded.split_at(#start).1,
         entries: &[#(#entries),*],
@@ -146,8 +155,12 @@ fn agreement(kernel: &Definition, compiled: Option<&CompiledInstance>) -> TokenS
         Some(quote!(if #layout != #expected { #fail }))
     });
     let block = kernel.options.block.as_ref().zip(facts.as_ref()).map(|(declared, facts)| {
-        let ([x, y, z], fail) = (facts.block().map(|threads| threads as usize), quote_spanned!(declared.span()=> ::core::panic!("the block has another size on the GPU")));
+        let ([x, y, z], fail) = (facts.outline().block.map(|threads| threads as usize), quote_spanned!(declared.span()=> ::core::panic!("the block has another size on the GPU")));
         quote!(if !::core::matches!(__BLOCK, [#x, #y, #z]) { #fail })
+    });
+    let cluster = kernel.options.cluster.as_ref().zip(facts.as_ref()).map(|(declared, facts)| {
+        let (blocks, fail) = (facts.outline().cluster as usize, quote_spanned!(declared.span()=> ::core::panic!("the cluster has another size on the GPU")));
+        quote!(if __LIMITS[0] != #blocks { #fail })
     });
     // Last, since a type that differs moves the parameters too, and has the better message.
     let entries =
@@ -160,5 +173,5 @@ fn agreement(kernel: &Definition, compiled: Option<&CompiledInstance>) -> TokenS
             ::core::panic!("the GPU's entry takes its parameters at other offsets than the launch gives them\nhelp: this is a bug in Warpfit")
         })
     });
-    quote!(#(#layouts)* #block #(#offsets)*)
+    quote!(#(#layouts)* #block #cluster #(#offsets)*)
 }

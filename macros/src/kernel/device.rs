@@ -11,8 +11,8 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
 use warpfit_compiler::{
-    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, ROOT_SYMBOL,
-    Request, WIDE_SYMBOL,
+    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, Outline,
+    ROOT_SYMBOL, Request, WIDE_SYMBOL,
 };
 
 /// What the compiler is given.
@@ -70,6 +70,7 @@ pub(super) fn options(kernel: &Definition, names: impl Iterator<Item = String>) 
         entry_names: names.map(|name| instances::entry_name(&name)).collect(),
         floats: kernel.options.floats,
         targets: kernel.options.targets.clone(),
+        ptx_version: kernel.options.ptx_version,
     }
 }
 
@@ -115,16 +116,12 @@ pub(super) struct ParameterFacts {
 }
 
 impl Facts<'_> {
-    pub(super) fn block(&self) -> [u64; 3] {
-        [self.0[0], self.0[1], self.0[2]]
-    }
-
-    pub(super) fn lanes(&self) -> usize {
-        self.0[3] as usize
+    pub(super) fn outline(&self) -> Outline {
+        Outline::of(self.0).expect("the back end has read it")
     }
 
     pub(super) fn parameter(&self, position: usize) -> ParameterFacts {
-        let [size, align, layout, tile] = self.0[4..].as_chunks().0[position];
+        let [size, align, layout, tile] = self.0[Outline::WORDS..].as_chunks().0[position];
         ParameterFacts { size, align, layout, tile }
     }
 }
@@ -142,7 +139,8 @@ pub(super) fn layout(parameter: &Parameter) -> TokenStream {
 
 /// `layouts` has each parameter's fingerprint.
 pub(super) fn facts(kernel: &Definition, number: usize, layouts: &[TokenStream]) -> TokenStream {
-    let (symbol, count) = (format!("{FACTS_SYMBOL}{number}"), 4 + 4 * kernel.parameters.len());
+    let (symbol, count) =
+        (format!("{FACTS_SYMBOL}{number}"), Outline::WORDS + 4 * kernel.parameters.len());
     let (name, private) = (format_ident!("{symbol}"), private());
     let elements = wide_parameters(kernel).map(|parameter| &parameter.meaning.data_type);
     let of_parameters = kernel.parameters.iter().map(|parameter| {
@@ -156,11 +154,15 @@ pub(super) fn facts(kernel: &Definition, number: usize, layouts: &[TokenStream])
             const __BLOCK: [usize; 3] = [0; 3];
         )
     });
+    let limits = kernel.options.limits().map_or(quote!([0; 3]), |_| quote!(__LIMITS));
+    let has_roles = u64::from(kernel.has_roles());
+    let maps = kernel.parameters.iter().filter(|it| it.meaning.has_map).count() as u64;
     quote! {
         #no_block
         const __LANES: usize = #private::lanes(&[#(::core::mem::size_of::<#elements>()),*]);
         #[unsafe(export_name = #symbol)]
-        static #name: [u64; #count] = [__BLOCK[0] as u64, __BLOCK[1] as u64, __BLOCK[2] as u64, __LANES as u64, #(#of_parameters),*];
+        static #name: [u64; #count] = [__BLOCK[0] as u64, __BLOCK[1] as u64, __BLOCK[2] as u64,
+            #limits[0] as u64, #limits[1] as u64, #limits[2] as u64, __LANES as u64, #has_roles, #maps, #(#of_parameters),*];
     }
 }
 
@@ -217,6 +219,12 @@ fn scalar_entry(
     number: usize,
 ) -> TokenStream {
     let call = entry::call(kernel, function, |parameter| parameter.meaning.bound_on_gpu.clone());
+    let maps = kernel.parameters.iter().filter(|it| it.meaning.has_map).enumerate();
+    let maps = maps.map(|(number, parameter)| {
+        let (map, private) = (parameter.map(), private());
+        quote!(let #map = #private::tensor_map::<#number>();)
+    });
+    let call = quote!(#(#maps)* #call);
     // A cooperative kernel's threads must all reach its barriers, so none returns early.
     let body = if kernel.is_cooperative() { call } else { quote!(if __at.in_domain() { #call }) };
     entry_function(&format!("{ENTRY_SYMBOL}{number}"), kernel, parameters, body)

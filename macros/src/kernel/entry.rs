@@ -44,13 +44,14 @@ pub(super) fn on_cpu(parameter: &Parameter) -> Option<(TokenStream, TokenStream)
     })
 }
 
-/// The name and value of each constant for a declared block or tile, which [`call`] and the descriptions use.
+/// The name and value of each constant for a declared block, limit or tile, which [`call`] and the descriptions use.
 pub(super) fn sizes(kernel: &Definition) -> Vec<(Ident, TokenStream)> {
     let block = kernel.options.block.iter().map(|block| (format_ident!("__BLOCK"), block.padded()));
     let tiles = kernel.parameters.iter().filter_map(|parameter| {
         Some((tile_constant(parameter.position), parameter.meaning.tile.as_ref()?.padded()))
     });
-    block.chain(tiles).collect()
+    let limits = kernel.options.limits().map(|limits| (format_ident!("__LIMITS"), limits));
+    block.chain(limits).chain(tiles).collect()
 }
 
 /// Those as items.
@@ -67,7 +68,22 @@ pub(super) fn call(
 ) -> TokenStream {
     let arguments = (kernel.parameters.iter())
         .map(|parameter| instead(parameter).unwrap_or_else(|| parameter.meaning.bound.clone()));
-    quote!(#function(#(#arguments),*))
+    let call = quote!(#function(#(#arguments),*));
+    if !kernel.has_roles() {
+        return call;
+    }
+    let (private, cluster) = (private(), cluster(kernel));
+    let pipelines = kernel.parameters.iter().filter(|it| it.meaning.has_barriers).count();
+    quote!({
+        let __member = #private::Member::join(&__at, #cluster, #pipelines);
+        #call;
+        __member.leave();
+    })
+}
+
+/// The blocks in a cluster, where [`constants`] are in scope.
+pub(super) fn cluster(kernel: &Definition) -> TokenStream {
+    kernel.options.cluster.as_ref().map_or(quote!(1), |_| quote!(__LIMITS[0]))
 }
 
 /// The user's function, with the generic arguments that are in scope.

@@ -20,7 +20,7 @@ pub(crate) use registry::registry;
 
 use instances::Instance;
 use options::Options;
-use parameter::Parameter;
+use parameter::{Parameter, Team};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, FnArg, Generics, Ident, Item, ItemFn, PatType, Result};
@@ -132,9 +132,13 @@ impl Definition {
         self.parameters.iter().any(|parameter| parameter.meaning.team.is_some())
     }
 
+    fn has_roles(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.meaning.team == Some(Team::Roles))
+    }
+
     /// `None` if this build makes no program, or is about to fail for a reason that rustc gives.
     fn compile(&self) -> Result<Option<Compiled>> {
-        let compiled = match warpfit_compiler::compile(|| device::request(self)) {
+        let mut compiled = match warpfit_compiler::compile(|| device::request(self)) {
             Ok(compiled) => compiled,
             Err(failure) if failure.is_news => {
                 let span = failure.place.and_then(|place| text::span_at(&self.function, &place));
@@ -145,6 +149,9 @@ impl Definition {
             }
             Err(_) => None,
         };
+        if let Some(compiled) = &mut compiled {
+            compiled.variables.extend(verify::variable(self));
+        }
         let instances =
             self.instances.iter().zip(compiled.iter().flat_map(|compiled| &compiled.instances));
         instances

@@ -6,15 +6,29 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, GenericArgument, Ident, Path, Result, Token, bracketed, parenthesized};
-use warpfit_compiler::Floats;
+use warpfit_compiler::{Floats, Target};
 
-const OPTIONS: [&str; 9] =
-    ["requires", "domain", "block", "instances", "uses", "fast_math", "no_fma", "targets", "deny"];
-const TARGETS: [&str; 15] = [
-    "sm_61", "sm_62", "sm_70", "sm_72", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90",
-    "sm_100", "sm_103", "sm_110", "sm_120", "sm_121",
+const OPTIONS: [&str; 14] = [
+    "requires",
+    "domain",
+    "block",
+    "instances",
+    "uses",
+    "fast_math",
+    "no_fma",
+    "targets",
+    "deny",
+    "cluster",
+    "max_registers",
+    "min_blocks",
+    "persistent",
+    "ptx",
 ];
-const DEFAULT_TARGET: u32 = 70;
+const TARGETS: [&str; 21] = [
+    "sm_61", "sm_62", "sm_70", "sm_72", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90",
+    "sm_100", "sm_103", "sm_110", "sm_120", "sm_121", "sm_90a", "sm_100a", "sm_103a", "sm_110a",
+    "sm_120a", "sm_121a",
+];
 
 pub(super) struct Options {
     pub requires: Vec<Expr>,
@@ -23,8 +37,14 @@ pub(super) struct Options {
     pub instances: Vec<(Ident, Vec<GenericArgument>)>,
     pub uses: Vec<Path>,
     pub floats: Floats,
-    /// Oldest first.
-    pub targets: Vec<u32>,
+    /// Oldest first. With none, the compiler chooses.
+    pub targets: Vec<Target>,
+    /// Such as 84, or zero.
+    pub ptx_version: u32,
+    pub cluster: Option<Expr>,
+    pub max_registers: Option<Expr>,
+    pub min_blocks: Option<Expr>,
+    pub is_persistent: bool,
     pub denied: Vec<Ident>,
 }
 
@@ -70,7 +90,12 @@ impl Parse for Options {
             instances: Vec::new(),
             uses: Vec::new(),
             floats: Floats::Fused,
-            targets: vec![DEFAULT_TARGET],
+            targets: Vec::new(),
+            ptx_version: 0,
+            cluster: None,
+            max_registers: None,
+            min_blocks: None,
+            is_persistent: false,
             denied: Vec::new(),
         };
         let mut seen = Vec::new();
@@ -90,11 +115,24 @@ impl Parse for Options {
 }
 
 impl Options {
+    /// The cluster, the most registers and the fewest blocks as a `[usize; 3]`, if any is declared.
+    pub(super) fn limits(&self) -> Option<proc_macro2::TokenStream> {
+        let all = [&self.cluster, &self.max_registers, &self.min_blocks];
+        let each =
+            all.map(|limit| limit.as_ref().map_or(quote::quote!(0), |limit| quote::quote!(#limit)));
+        all.iter().any(|limit| limit.is_some()).then(|| quote::quote!([#(#each),*]))
+    }
+
     fn parse_one(&mut self, name: &Ident, input: ParseStream) -> Result<()> {
         match &*name.to_string() {
             "requires" => self.requires.extend(list(name, input, Expr::parse)?),
             "domain" => self.domain = Some(Axes::new(value(name, input)?)?),
             "block" => self.block = Some(Axes::new(value(name, input)?)?),
+            "cluster" => self.cluster = Some(value(name, input)?),
+            "max_registers" => self.max_registers = Some(value(name, input)?),
+            "min_blocks" => self.min_blocks = Some(value(name, input)?),
+            "persistent" => self.is_persistent = true,
+            "ptx" => self.ptx_version = version(&value(name, input)?)?,
             "instances" => self.instances = list(name, input, instance_list)?,
             "uses" => self.uses = list(name, input, Path::parse_mod_style)?,
             "fast_math" | "no_fma" if self.floats != Floats::Fused => {
@@ -109,14 +147,14 @@ impl Options {
                 let targets = list(name, input, |input| one_of(input, "target", &TARGETS))?;
                 self.targets = targets
                     .iter()
-                    .filter_map(|target| target.to_string()["sm_".len()..].parse().ok())
+                    .filter_map(|target| Target::named(&target.to_string()))
                     .collect();
                 self.targets.sort_unstable();
                 self.targets.dedup();
             }
             "deny" => {
                 self.denied = list(name, input, |input| {
-                    one_of(input, "thing to deny", &["local_memory", "f64"])
+                    one_of(input, "thing to deny", &["local_memory", "f64", "spills"])
                 })?
             }
             _ => return Err(unknown_word(name, "option", &OPTIONS)),
@@ -130,6 +168,20 @@ pub(crate) fn value(name: &Ident, input: ParseStream) -> Result<Expr> {
         Error::new(name.span(), format!("`{name}` takes a value\nhelp: write `{name} = ..`"))
     })?;
     input.parse()
+}
+
+fn version(written: &Expr) -> Result<u32> {
+    let text = quote::ToTokens::to_token_stream(written).to_string();
+    let number = text
+        .split_once('.')
+        .filter(|(_, minor)| minor.len() == 1)
+        .and_then(|(major, minor)| format!("{major}{minor}").parse().ok());
+    number.filter(|version| (60..1000).contains(version)).ok_or_else(|| {
+        Error::new_spanned(
+            written,
+            "that is no version of PTX from 6.0 on\nhelp: write it as in `ptx = 8.4`",
+        )
+    })
 }
 
 fn list<T>(name: &Ident, input: ParseStream, item: fn(ParseStream) -> Result<T>) -> Result<Vec<T>> {

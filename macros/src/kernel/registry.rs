@@ -64,11 +64,12 @@ fn error(Failure { message, place, is_news, .. }: Failure) -> Option<Error> {
 /// The runtime's `Instance`.
 fn compile(wanted: &Wanted) -> Result<Option<(TokenStream, Compiled)>> {
     let (kernel, layouts) = made_concrete(wanted)?;
-    let compiled = match warpfit_compiler::compile(|| request(&kernel, wanted, &layouts)) {
+    let mut compiled = match warpfit_compiler::compile(|| request(&kernel, wanted, &layouts)) {
         Ok(Some(compiled)) => compiled,
         Ok(None) => return Ok(None),
         Err(failure) => return error(failure).map_or(Ok(None), Err),
     };
+    compiled.variables.extend(verify::variable(&kernel));
     let (private, instance, [low, high]) = (private(), &compiled.instances[0], wanted.type_id);
     verify::instance(&kernel, &wanted.name, instance)?;
     let (fields, lines) =

@@ -3,23 +3,24 @@
 use super::device::Facts;
 use super::parameter::{Packed, Parameter};
 use super::{Definition, entry, text};
-use std::ops::Range;
-use syn::{Error, Result};
-use warpfit_compiler::{CompiledInstance, Feature, Image};
+use syn::{Error, Expr, Result};
+use warpfit_compiler::{CompiledInstance, Feature, Image, Outline, PTXAS_VARIABLE, Target};
 
-const MOST_PARAMETER_BYTES: usize = 4096;
+const MOST_PARAMETER_BYTES: usize = 32_764;
+const MOST_PARAMETER_BYTES_BEFORE_SM_70: usize = 4096;
 const MOST_SHARED_ALIGNMENT: u64 = 128;
-/// What older GPUs lack: the first target with each, and what a kernel does with it.
-const RECENT: [(Feature, u32, &str); 3] = [
-    (Feature::TileProduct, 80, "multiplies tiles with `warpfit::mma`"),
-    (Feature::TileLoad, 75, "loads tiles with `warpfit::mma`"),
-    (Feature::AsyncCopy, 80, "copies asynchronously"),
-];
+const WARPGROUP: u64 = 128;
+
+/// The environment variable that these rules go by, if they do.
+pub(super) fn variable(kernel: &Definition) -> Option<String> {
+    kernel.options.denied.iter().any(|denied| denied == "spills").then(|| PTXAS_VARIABLE.into())
+}
 
 pub(super) fn instance(kernel: &Definition, name: &str, compiled: &CompiledInstance) -> Result<()> {
     let facts = Facts(&compiled.facts);
-    block(kernel, &facts)?;
-    parameter_bytes(kernel, name, &compiled.images[0].entries[0].parameters)?;
+    block(kernel, &facts.outline())?;
+    limits(kernel, &facts.outline(), compiled.images[0].target)?;
+    parameter_bytes(kernel, name, &compiled.images[0])?;
     for parameter in &kernel.parameters {
         let facts = facts.parameter(parameter.position);
         let is_shared = matches!(parameter.meaning.packed, Some((_, Packed::Region)));
@@ -28,7 +29,8 @@ pub(super) fn instance(kernel: &Definition, name: &str, compiled: &CompiledInsta
                 &parameter.ty,
                 "a tile cannot be empty\nhelp: make each of its sizes at least 1",
             ));
-        } else if is_shared && facts.align > MOST_SHARED_ALIGNMENT {
+        } else if is_shared && !parameter.meaning.needs_roles && facts.align > MOST_SHARED_ALIGNMENT
+        {
             return Err(Error::new_spanned(
                 &parameter.ty,
                 format!(
@@ -40,15 +42,23 @@ pub(super) fn instance(kernel: &Definition, name: &str, compiled: &CompiledInsta
     compiled.images.iter().try_for_each(|image| code(kernel, name, image))
 }
 
-fn block(kernel: &Definition, facts: &Facts) -> Result<()> {
+fn block(kernel: &Definition, outline: &Outline) -> Result<()> {
     let Some(declared) = &kernel.options.block else { return Ok(()) };
-    let [x, y, z] = facts.block();
+    let [x, y, z] = outline.block;
     let message = match x.saturating_mul(y).saturating_mul(z) {
         threads @ (0 | 1025..) => {
             format!("no GPU runs a block of {threads} threads\nhelp: use from 1 to 1024")
         }
         _ if z > 64 => {
             format!("no GPU runs a block that is {z} threads deep\nhelp: use at most 64 along z")
+        }
+        threads
+            if outline.has_roles
+                && (!threads.is_multiple_of(WARPGROUP) || threads == WARPGROUP) =>
+        {
+            format!(
+                "a block with `Roles` is a producer's warpgroup and at least one more, and {threads} threads are not\nhelp: use 128 threads for each, as in `block = 384`"
+            )
         }
         threads if kernel.is_cooperative() && !threads.is_multiple_of(32) => {
             format!(
@@ -60,22 +70,48 @@ fn block(kernel: &Definition, facts: &Facts) -> Result<()> {
     Err(Error::new_spanned(&declared.whole, message))
 }
 
-/// `places` are those of the entry's own parameters, of which the domain is the first.
-fn parameter_bytes(kernel: &Definition, name: &str, places: &[Range<usize>]) -> Result<()> {
-    let [domain, .., last] = places else { return Ok(()) };
-    let (domain, total, mut sizes) = (domain.len(), last.end, places[1..].iter().map(Range::len));
+/// `oldest` is the kernel's oldest target.
+fn limits(kernel: &Definition, outline: &Outline, oldest: Target) -> Result<()> {
+    let refuse = |declared: &Option<Expr>, is_wrong: bool, message: String| match declared {
+        Some(declared) if is_wrong => Err(Error::new_spanned(declared, message)),
+        _ => Ok(()),
+    };
+    let (options, Outline { cluster, max_registers, min_blocks, .. }) = (&kernel.options, *outline);
+    let threads = outline.block.iter().product::<u64>().saturating_mul(min_blocks);
+    let message = format!("a cluster cannot have {cluster} blocks\nhelp: use from 1 to 8");
+    refuse(&options.cluster, !(1..=8).contains(&cluster), message)?;
+    let message = format!(
+        "{oldest} has no clusters\nhelp: write `#[gpu_kernel(targets(sm_90))]`, with no older target"
+    );
+    refuse(&options.cluster, cluster > 1 && oldest.capability < 90, message)?;
+    let message =
+        format!("a thread cannot be held to {max_registers} registers\nhelp: use from 24 to 255");
+    refuse(&options.max_registers, !(24..=255).contains(&max_registers), message)?;
+    let message = format!(
+        "no multiprocessor holds {min_blocks} such blocks\nhelp: use from 1 to 32, with at most 2048 threads in all"
+    );
+    refuse(&options.min_blocks, !(1..=32).contains(&min_blocks) || threads > 2048, message)
+}
+
+/// `oldest` is the image for the kernel's oldest target.
+fn parameter_bytes(kernel: &Definition, name: &str, oldest: &Image) -> Result<()> {
+    let (places, total) = (&oldest.entries[0].parameters, oldest.entries[0].parameter_bytes());
+    let [domain, others @ ..] = &places[..] else { return Ok(()) };
+    let (domain, mut sizes) = (domain.len(), others.iter().map(std::ops::Range::len));
+    let most = match oldest.target.capability {
+        ..70 => MOST_PARAMETER_BYTES_BEFORE_SM_70,
+        _ => MOST_PARAMETER_BYTES,
+    };
     let size = |parameter: &Parameter| sizes.by_ref().take(entry::on_gpu(parameter).len()).sum();
     let sizes: Vec<usize> = kernel.parameters.iter().map(size).collect();
     let each = || kernel.parameters.iter().zip(&sizes).filter(|(_, size)| **size > 0);
-    let Some((largest, _)) =
-        each().max_by_key(|(_, size)| **size).filter(|_| total > MOST_PARAMETER_BYTES)
-    else {
+    let Some((largest, _)) = each().max_by_key(|(_, size)| **size).filter(|_| total > most) else {
         return Ok(());
     };
     let list: String =
         each().map(|(parameter, size)| format!("`{}` {size}, ", parameter.name)).collect();
     let message = format!(
-        "the parameters of `{name}` take {total} bytes, and a launch carries {MOST_PARAMETER_BYTES}\n\
+        "the parameters of `{name}` take {total} bytes, and a launch carries {most}\n\
          note: {list}the domain {domain}\nhelp: pass `{}` in a buffer, and take it as `&[T]`",
         largest.name
     );
@@ -85,24 +121,24 @@ fn parameter_bytes(kernel: &Definition, name: &str, places: &[Range<usize>]) -> 
 fn code(kernel: &Definition, name: &str, image: &Image) -> Result<()> {
     let (target, uses) = (image.target, |feature| image.features.contains(&feature));
     let (body, own_name) = (&kernel.function.block, kernel.function.sig.ident.span());
-    if target < 70 && uses(Feature::WarpMatch) {
+    if target.capability < 70 && uses(Feature::WarpMatch) {
         let span = text::find(body, |word| word.starts_with("match_a")).unwrap_or(own_name);
         return Err(Error::new(
             span,
             format!(
-                "`{name}` matches values across a warp, which sm_{target} cannot\nhelp: use `ballot`, or drop that target"
+                "`{name}` matches values across a warp, which {target} cannot\nhelp: use `ballot`, or drop that target"
             ),
         ));
     }
-    for (feature, first, deed) in RECENT {
-        if target < first && uses(feature) {
-            return Err(Error::new(
-                own_name,
-                format!(
-                    "`{name}` {deed}, which sm_{target} cannot\nhelp: write `#[gpu_kernel(targets(sm_80))]`, with no older target"
-                ),
-            ));
-        }
+    if let Some(recent) = image.recent.iter().find(|recent| !target.includes(recent.target)) {
+        let (deed, first) = (recent.deed, recent.target.max(Target::from(80)));
+        let others = if first.is_specific { "other" } else { "older" };
+        return Err(Error::new(
+            own_name,
+            format!(
+                "`{name}` {deed}, which {target} cannot\nhelp: write `#[gpu_kernel(targets({first}))]`, with no {others} target"
+            ),
+        ));
     }
     for denied in &kernel.options.denied {
         if denied == "f64" && uses(Feature::F64) {
@@ -117,6 +153,17 @@ fn code(kernel: &Definition, name: &str, image: &Image) -> Result<()> {
             return Err(Error::new(
                 denied.span(),
                 format!("`{name}` keeps data in local memory, which it denies\nhelp: {help}"),
+            ));
+        } else if denied == "spills"
+            && let Some(bytes @ 1..) =
+                image.spilled_bytes().map_err(|why| Error::new(denied.span(), why))?
+        {
+            let help = "keep fewer values alive at once, or leave a thread more registers through `block`, `max_registers` or `min_blocks`";
+            return Err(Error::new(
+                denied.span(),
+                format!(
+                    "`{name}` spills {bytes} bytes a thread on {target}, which it denies\nhelp: {help}"
+                ),
             ));
         }
     }

@@ -16,8 +16,8 @@ impl ThreadBlock<'_> {
     /// [`wait_for_copies`](Self::wait_for_copies) has covered the copy.
     ///
     /// A value aligned to 16 bytes goes from a buffer to shared memory without passing through
-    /// registers. Any other copy is made at once, as are all on the CPU device, which therefore
-    /// cannot report a missing wait.
+    /// registers. Any other copy is made at once. The checking device reports a use of shared memory
+    /// that comes before the wait, for any value that is aligned so.
     #[inline(always)]
     #[track_caller]
     pub fn start_copy<T: Pod>(self, from: &T, to: &Slot<T>) {

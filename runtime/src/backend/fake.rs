@@ -120,6 +120,7 @@ impl Queue for FakeQueue {
 pub(crate) fn kernel(name: &'static str, images: &[(u32, u32)]) -> &'static mut Kernel {
     let image = |&(target, ptx_version): &(u32, u32)| Image {
         target,
+        is_specific: false,
         ptx_version,
         ptx: "",
         entries: &[],
@@ -134,6 +135,8 @@ pub(crate) fn kernel(name: &'static str, images: &[(u32, u32)]) -> &'static mut 
         axes: 1,
         is_cooperative: false,
         block: None,
+        cluster: 1,
+        is_persistent: false,
         parameters: &[],
         images: Vec::from_iter(images.iter().map(image)).leak(),
         lanes: 0,

@@ -3,7 +3,7 @@
 use super::{Function, Profile, Side, Start, Step};
 use crate::error::Result;
 use crate::kernel::{Image, Kernel};
-use crate::plan::Resources;
+use crate::plan::{Config, Resources};
 use std::any::Any;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
@@ -45,6 +45,11 @@ pub(crate) trait Backend: Portable {
 
     /// How many such blocks a multiprocessor holds, if the device knows better than the model.
     fn resident_blocks(&self, _: Function, _threads: usize, _shared_bytes: usize) -> Option<usize> {
+        None
+    }
+
+    /// How many clusters of so many blocks the device holds, if it knows better than the model.
+    fn resident_clusters(&self, _: Function, _: &Config, _blocks: usize) -> Option<usize> {
         None
     }
 

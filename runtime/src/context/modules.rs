@@ -34,6 +34,8 @@ pub(crate) struct Entry {
     pub resources: Resources,
     /// By warps and dynamic shared bytes, rounded up to what every GPU allots.
     answers: RefCell<BTreeMap<(u16, u16), usize>>,
+    /// By dynamic shared bytes. A kernel with clusters declares its block.
+    cluster_answers: RefCell<BTreeMap<usize, usize>>,
 }
 
 impl Modules {
@@ -62,7 +64,12 @@ impl Modules {
         }
         let entries = entries
             .into_iter()
-            .map(|(function, resources)| Entry { function, resources, answers: RefCell::default() })
+            .map(|(function, resources)| Entry {
+                function,
+                resources,
+                answers: RefCell::default(),
+                cluster_answers: RefCell::default(),
+            })
             .collect();
         let id = kernel.id.get();
         self.loaded.resize_with(self.loaded.len().max(id + 1), || None);
@@ -101,6 +108,17 @@ impl Modules {
             by_device.unwrap_or_else(by_model)
         })
     }
+
+    /// How many clusters of so many such `blocks` the whole device holds.
+    pub(crate) fn resident_clusters(&self, entry: &Entry, config: &Config, blocks: usize) -> usize {
+        *entry.cluster_answers.borrow_mut().entry(config.shared_bytes).or_insert_with(|| {
+            self.backend.resident_clusters(entry.function, config, blocks).unwrap_or_else(|| {
+                let each = self.resident(entry, config.threads(), config.shared_bytes);
+                // The CPU device runs a cluster on one core, however few it has.
+                (each * self.backend.profile().limits.multiprocessors).div_ceil(blocks)
+            })
+        })
+    }
 }
 
 impl Loaded {
@@ -117,14 +135,17 @@ fn best_image(device: &Profile, kernel: &'static Kernel) -> Result<Option<&'stat
     let refuse = |resource, need: u32, limit: u32| {
         Err(never_fits(device, kernel, resource, need as usize, limit as usize))
     };
-    match kernel.images.iter().rfind(|image| image.target <= capability && image.ptx_version <= ptx)
+    match kernel.images.iter().rfind(|image| image.runs_on(capability) && image.ptx_version <= ptx)
     {
         Some(image) => Ok(Some(image)),
         None if device.runs_any_target => Ok(Some(oldest)),
-        None if oldest.target > capability => {
+        None if oldest.target > capability && !oldest.is_specific => {
             refuse(Resource::ComputeCapability, oldest.target, capability)
         }
-        None => refuse(Resource::PtxVersion, oldest.ptx_version, ptx),
+        None => match kernel.images.iter().find(|image| image.runs_on(capability)) {
+            Some(image) => refuse(Resource::PtxVersion, image.ptx_version, ptx),
+            None => refuse(Resource::Architecture, oldest.target, capability),
+        },
     }
 }
 

@@ -85,6 +85,12 @@ pub enum HazardKind {
     UnwrittenRead,
     /// Threads wait for something that no thread is going to do.
     EndlessWait,
+    /// Shared memory is used before the copy into it has been waited for.
+    NotArrived,
+    /// A tile is written while a product or a store may still be reading it.
+    InUse,
+    /// All of a cluster's threads wait for each other, in a pipeline or a warpgroup.
+    Deadlock,
 }
 
 impl fmt::Display for Hazard {
@@ -104,6 +110,18 @@ impl fmt::Display for Hazard {
             HazardKind::EndlessWait => (
                 "waits without end",
                 "wait only on this block or one that has started, and reach `grid.sync()` in every block",
+            ),
+            HazardKind::NotArrived => (
+                "uses shared memory before its copy has arrived",
+                "call `commit_copies`, `wait_for_copies` and `sync` first, or take the tile from a pipeline's `wait`",
+            ),
+            HazardKind::InUse => (
+                "overwrites a tile that is in use",
+                "`wait` for each product before its stage is dropped, and call `wait_for_stores` before a stored tile is written again",
+            ),
+            HazardKind::Deadlock => (
+                "has a deadlock",
+                "have every consumer take and drop each stage that is filled, and all blocks of a cluster fill as many",
             ),
         };
         write!(

@@ -170,6 +170,13 @@ pub enum Error {
     },
 }
 
+impl Error {
+    /// An [`Unsupported`](Self::Unsupported), for a library that checks its arguments before it launches kernels.
+    pub fn unsupported(reason: impl Into<String>) -> Self {
+        Self::Unsupported { reason: reason.into() }
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -51,10 +51,15 @@ impl Refusal {
         let Config { block, grid, .. } = self.refused;
         match self.resource {
             Resource::ComputeCapability
+            | Resource::Architecture
+            | Resource::ClusterBlocks
             | Resource::PtxVersion
             | Resource::LocalMemory
             | Resource::ParameterBytes => "run".into(),
-            Resource::GridAxis(_) | Resource::Coverage(_) | Resource::ResidentBlocks => {
+            Resource::GridAxis(_)
+            | Resource::Coverage(_)
+            | Resource::ResidentBlocks
+            | Resource::WholeClusters => {
                 format!("launch {} blocks", Sizes(grid))
             }
             _ => format!("launch {} threads per block", Sizes(block)),
@@ -110,6 +115,18 @@ impl Refusal {
                 "it is compiled for sm_{} and later, and this is sm_{}",
                 self.need, self.limit
             ),
+            Resource::Architecture => format!(
+                "it is compiled for sm_{0}a, which only sm_{0} runs, and this is sm_{1}",
+                self.need, self.limit
+            ),
+            Resource::WholeClusters => {
+                format!("its blocks run in clusters, so grid.x is a multiple of {limit}")
+            }
+            Resource::ClusterBlocks => {
+                format!(
+                    "a cluster's {need} blocks must run side by side, and there is no room for that"
+                )
+            }
             Resource::PtxVersion => format!(
                 "it is PTX {}, and the driver reads up to {}",
                 Version::of_ptx(self.need),
@@ -126,6 +143,13 @@ impl Refusal {
                 }
                 Resource::ComputeCapability => {
                     format!("add `targets(sm_{}, sm_{})` to its attribute", self.limit, self.need)
+                }
+                Resource::Architecture => format!(
+                    "add `sm_{}` to its `targets(..)`, or choose another kernel by `gpu.capability()`",
+                    self.limit
+                ),
+                Resource::ClusterBlocks => {
+                    "declare a smaller `cluster`, or less shared memory".into()
                 }
                 Resource::PtxVersion => {
                     "update the driver, or add an older target to its `targets(..)`".into()

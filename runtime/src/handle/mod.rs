@@ -17,6 +17,6 @@ pub use device::Device;
 pub use event::{Completion, Event};
 pub use explainer::Explainer;
 pub use graph::{Graph, Recorder, start_in_order};
-pub use overridden::{Overridden, TargetOfUnsafe, launch_unsafe};
+pub use overridden::{Overridden, TargetOfUnsafe, launch_fastest, launch_unsafe};
 pub use stream::Stream;
 pub use target::{Target, launch};

@@ -29,6 +29,21 @@ pub unsafe fn launch_unsafe(
     unsafe { crate::launch::launch(&to, kernel, domain, arguments) }
 }
 
+/// What `launch!` makes of `tune(..)`. `call` makes the variant with that number.
+#[track_caller]
+pub fn launch_fastest(
+    target: &(impl Target + ?Sized),
+    count: usize,
+    mut call: impl FnMut(&Overridden<AnyFunction>, usize) -> Result<()>,
+) -> Result<()> {
+    crate::launch::launch_fastest(
+        target.destination(),
+        Location::caller(),
+        count,
+        &mut |to, number| call(&Overridden::of(to), number),
+    )
+}
+
 /// What `launch!` passes in place of the target.
 ///
 /// `Callee` starts as the type of an integer literal. Any function that wants a [`Target`] makes it
@@ -47,7 +62,10 @@ type UnsafeKernel = i32;
 #[allow(missing_docs)]
 impl<'a, Callee> Overridden<'a, Callee> {
     pub fn new(target: &'a (impl Target + ?Sized), _: Callee) -> Self {
-        let to = target.destination();
+        Self::of(target.destination())
+    }
+
+    fn of(to: Destination<'a>) -> Self {
         Self { to, inherited: to.overrides, is_replayable: false, _callee: PhantomData }
     }
 

@@ -6,6 +6,8 @@ use crate::plan::Resources;
 pub struct Image {
     /// The compute capability that it needs, such as 70.
     pub target: u32,
+    /// Whether later generations cannot run it.
+    pub is_specific: bool,
     /// The version of the PTX language that it is written in, such as 60.
     pub ptx_version: u32,
     pub ptx: &'static str,
@@ -13,6 +15,12 @@ pub struct Image {
     pub entries: &'static [Declared],
     /// The same module for sm_90 and later, in a form that may start before the last kernel has ended.
     pub early_ptx: Option<&'static str>,
+}
+
+impl Image {
+    pub(crate) fn runs_on(&self, capability: u32) -> bool {
+        capability == self.target || (capability > self.target && !self.is_specific)
+    }
 }
 
 /// What a module declares for one entry.

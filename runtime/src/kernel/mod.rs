@@ -32,6 +32,10 @@ pub struct Kernel {
     /// Whether its threads work together, so that all of a block's threads must run.
     pub is_cooperative: bool,
     pub block: Option<[usize; 3]>,
+    /// The blocks, neighbours along x, that always run at the same time.
+    pub cluster: usize,
+    /// Whether it is given no more blocks than can run at once.
+    pub is_persistent: bool,
     /// Those that the launch supplies, from [`laid_out`].
     pub parameters: &'static [Parameter],
     /// Oldest target first. There are none in a build that is not meant to run.
@@ -72,6 +76,11 @@ impl Kernel {
     #[inline]
     pub(crate) fn has_dynamic_shared(&self) -> bool {
         self.is_cooperative && self.has(Role::is_dynamic_shared)
+    }
+
+    #[inline]
+    pub(crate) fn has_maps(&self) -> bool {
+        self.is_cooperative && self.has(Role::has_map)
     }
 
     fn has(&self, is_wanted: impl Fn(Role) -> bool) -> bool {

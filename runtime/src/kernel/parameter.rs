@@ -8,8 +8,8 @@ use std::any::TypeId;
 use std::mem::offset_of;
 use warpfit_device::__private::{Describer, Domain, Region, Shape, Value};
 
-/// The domain, and at most two for each of the 64 parameters that the macro allows.
-pub(crate) const MOST_ENTRY_PARAMETERS: usize = 129;
+/// The domain, and at most three for each of the 64 parameters that the macro allows.
+pub(crate) const MOST_ENTRY_PARAMETERS: usize = 193;
 
 #[derive(Clone, Copy)]
 pub struct Parameter {

@@ -14,6 +14,8 @@ pub enum Role {
     Chunk,
     /// The whole view to every item.
     Whole,
+    /// The whole view, to be moved in tiles by the copy engine.
+    Bulk,
     PerWarp,
     PerBlock,
     Tile([usize; 3]),
@@ -64,6 +66,7 @@ impl Role {
             Self::Element
             | Self::Chunk
             | Self::Whole
+            | Self::Bulk
             | Self::PerWarp
             | Self::PerBlock
             | Self::Tile(_) => Form::View,
@@ -76,7 +79,12 @@ impl Role {
     pub(crate) fn is_moved_in_packs(self) -> bool {
         match self {
             Self::Element => true,
-            Self::Chunk | Self::Whole | Self::PerWarp | Self::PerBlock | Self::Tile(_) => false,
+            Self::Chunk
+            | Self::Whole
+            | Self::Bulk
+            | Self::PerWarp
+            | Self::PerBlock
+            | Self::Tile(_) => false,
             Self::Value | Self::StaticShared | Self::DynamicShared | Self::GridBarrier => false,
         }
     }
@@ -86,7 +94,22 @@ impl Role {
         match self {
             Self::DynamicShared => true,
             Self::Element | Self::Chunk | Self::Whole | Self::PerWarp | Self::PerBlock => false,
-            Self::Tile(_) | Self::Value | Self::StaticShared | Self::GridBarrier => false,
+            Self::Tile(_) | Self::Bulk | Self::Value | Self::StaticShared | Self::GridBarrier => {
+                false
+            }
+        }
+    }
+
+    /// Whether a GPU's entry takes a tensor map for it, after all the packed parameters.
+    pub(crate) fn has_map(self) -> bool {
+        match self {
+            Self::Bulk => true,
+            Self::Element | Self::Chunk | Self::Whole | Self::PerWarp | Self::PerBlock => false,
+            Self::Tile(_)
+            | Self::Value
+            | Self::StaticShared
+            | Self::DynamicShared
+            | Self::GridBarrier => false,
         }
     }
 
@@ -105,6 +128,7 @@ impl Role {
                 Demand::Tiles([0, 1, 2].map(|axis| extent[axis].div_ceil(tile[axis])))
             }
             Self::Whole
+            | Self::Bulk
             | Self::Value
             | Self::StaticShared
             | Self::DynamicShared
@@ -141,6 +165,7 @@ impl Role {
             (
                 Self::Element
                 | Self::Whole
+                | Self::Bulk
                 | Self::PerWarp
                 | Self::PerBlock
                 | Self::Tile(_)

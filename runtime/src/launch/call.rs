@@ -2,7 +2,8 @@
 
 use super::argument::{Argument, views};
 use super::pack::{self, Packer};
-use super::{Destination, Recording, Report, domain};
+use super::race::Span;
+use super::{Destination, Recording, Report, bulk, domain};
 use crate::backend::{Function, Launch, Profile, Side, Step};
 use crate::context::{Access, BlockId, State, never_fits};
 use crate::error::{Refusal, Resource, Result};
@@ -43,6 +44,9 @@ impl<'a> Call<'a> {
             view.check_owner(to.stream, kernel.name, parameter.name)?;
         }
         let domain = domain::resolve(kernel, to.overrides.domain.or(declared), arguments)?;
+        if kernel.has_maps() && !domain.contains(&0) {
+            bulk::check(kernel, arguments)?;
+        }
         let word = || Memory::allocate::<u32>(&to.stream.context, Side::Device, 1);
         let barrier = kernel.has_grid_barrier().then(word).transpose()?;
         Ok(Self { to, kernel, arguments, domain, barrier })
@@ -101,6 +105,7 @@ impl<'a> Call<'a> {
         let ([x, y, z], lanes) = (self.domain, self.lanes(is_wide));
         let cooperation = match self.barrier {
             Some(_) => Cooperation::Grid,
+            None if self.kernel.is_persistent => Cooperation::Persistent,
             None if self.kernel.is_cooperative => Cooperation::Block,
             None => Cooperation::None,
         };
@@ -110,6 +115,7 @@ impl<'a> Call<'a> {
             extent: [(x >> lanes.trailing_zeros()) + (x & (lanes - 1)), y, z],
             cooperation,
             declared_block: self.kernel.block,
+            cluster: self.kernel.cluster,
             shared_bytes: &|threads| {
                 pack::dynamic_shared_bytes(self.kernel, self.arguments, threads)
             },
@@ -120,6 +126,9 @@ impl<'a> Call<'a> {
             gpu: &self.device().limits,
             resources: &entry.resources,
             resident: &|threads, shared_bytes| state.modules.resident(entry, threads, shared_bytes),
+            resident_clusters: &|config| {
+                state.modules.resident_clusters(entry, config, self.kernel.cluster)
+            },
         };
         question(&planner, &request)
     }
@@ -166,6 +175,12 @@ impl<'a> Call<'a> {
         self.memory().map(|(memory, access, _)| (memory.block, access))
     }
 
+    pub(super) fn written(&self) -> impl Iterator<Item = Span> {
+        views(self.kernel, self.arguments)
+            .filter(|(parameter, _)| parameter.written.is_some())
+            .map(|(parameter, view)| (view.address, view.span() * parameter.size))
+    }
+
     /// # Safety
     ///
     /// As for [`launch`](super::launch), and the choice has been checked against the grid.
@@ -181,6 +196,7 @@ impl<'a> Call<'a> {
         for (memory, access, name) in self.memory() {
             recording.keep(memory, access, self.kernel.name, name)?;
         }
+        recording.written.extend(self.written());
         self.add_steps(choice, &mut recording.steps)
     }
 

@@ -5,12 +5,15 @@ use crate::backend::Step;
 use crate::context::{Access, BlockId, State};
 use crate::kernel::Kernel;
 use std::collections::HashMap;
+use std::panic::Location;
 use warpfit_device::__private::Shape;
 
 #[derive(Default)]
 pub(super) struct Memo {
     pub last: Option<LastLaunch>,
     pub winners: HashMap<SizeClass, Winner>,
+    /// For each `launch!` of which this kernel is the first variant that fits, by the powers of two of its domain.
+    pub variants: HashMap<(&'static Location<'static>, [u32; 3]), usize>,
 }
 
 /// The powers of two of a launch's domain, and whether it can go wide.

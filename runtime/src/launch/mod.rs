@@ -3,23 +3,27 @@
 //! `launch_anew` takes those steps. `repeat` is the short way for a launch that is like the last.
 
 mod argument;
+mod bulk;
 mod call;
 mod destination;
 mod domain;
 mod memo;
 mod pack;
+mod race;
 mod recording;
 mod repeat;
 mod report;
 mod requirement;
 mod tune;
 mod tuning_file;
+mod variants;
 
 pub use argument::Argument;
 pub(crate) use destination::{Action, Destination, Overrides};
 pub(crate) use recording::Recording;
 pub use report::Report;
 pub use requirement::{Measures, ShowAny, ShowDebug, Shown, failed_requirement};
+pub(crate) use variants::launch_fastest;
 
 use crate::error::Result;
 use crate::kernel::Kernel;

@@ -1,10 +1,11 @@
 //! The steps that a graph is being made of, and the memory that they keep alive.
 
+use super::race::Span;
 use crate::backend::{Start, Step};
 use crate::context::{Access, BlockId, RawStream};
 use crate::error::{Error, Result};
 use crate::memory::{Memory, RawView, transfer};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -12,13 +13,15 @@ pub(crate) struct Recording {
     pub steps: Vec<Step<'static>>,
     pub memory: BTreeMap<BlockId, (Arc<Memory>, Access)>,
     pub start: Start,
+    pub(super) written: BTreeSet<Span>,
     /// The call that was given the closure which records.
     began_at: &'static Location<'static>,
 }
 
 impl Recording {
     pub(crate) fn new(began_at: &'static Location<'static>) -> Self {
-        Self { steps: Vec::new(), memory: BTreeMap::new(), start: Start::default(), began_at }
+        let (steps, memory, start, written) = Default::default();
+        Self { steps, memory, start, written, began_at }
     }
 
     /// Whether `place` could be in the closure that records. Only where that starts is known, so code
@@ -52,6 +55,7 @@ impl Recording {
         let step = transfer::copy_step::<T>(stream, "copy", from, to)?;
         self.keep(from.memory, Access::Read, "copy", "from")?;
         self.keep(to.memory, Access::Write, "copy", "to")?;
+        self.written.insert((to.address, to.span() * size_of::<T>()));
         self.steps.extend(step);
         Ok(())
     }
@@ -60,6 +64,7 @@ impl Recording {
     pub(crate) fn fill(&mut self, stream: &RawStream, to: RawView, value: &[u8]) -> Result<()> {
         to.check_owner(stream, "fill", "to")?;
         self.keep(to.memory, Access::Write, "fill", "to")?;
+        self.written.insert((to.address, to.span() * value.len()));
         self.steps.extend(transfer::fill_steps(to, value));
         Ok(())
     }

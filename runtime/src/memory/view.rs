@@ -82,6 +82,11 @@ macro_rules! both_views {
                 self.raw.window::<D>(size_of::<T>(), origin.padded(0), size.padded(1)).map(Self::new)
             }
 
+            /// The same elements with three axes. Each that it lacks is one element long.
+            pub fn in_3d(self) -> $view<'a, T, 3> {
+                $view::new(self.raw)
+            }
+
             /// The same bytes as another type, such as `[f32; 4]` for four items to a thread.
             /// Each row, and the distance between rows, must be a whole number of them.
             pub fn cast<U: Pod>(self) -> Result<$view<'a, U, D>>

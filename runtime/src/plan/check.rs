@@ -67,8 +67,14 @@ impl Planner<'_> {
         if per_multiprocessor == 0 {
             return Err(self.why_none_fit(config));
         }
-        let resident = per_multiprocessor * self.gpu.multiprocessors;
-        let least = if request.cooperation == Cooperation::Grid {
+        let cluster = request.cluster;
+        let resident = match cluster {
+            1 => per_multiprocessor * self.gpu.multiprocessors,
+            _ => (self.resident_clusters)(config) * cluster,
+        };
+        at_most(Resource::ClusterBlocks, cluster, resident)?;
+        needed[0] = needed[0].div_ceil(cluster).saturating_mul(cluster);
+        let least = if matches!(request.cooperation, Cooperation::Persistent | Cooperation::Grid) {
             needed[0] = needed[0].min(resident);
             needed.map(|blocks| blocks.min(1))
         } else {
@@ -80,11 +86,19 @@ impl Planner<'_> {
             let limit = match request.forced.grid {
                 _ if axis >= request.axes => 1,
                 Some(_) => MAX_GRID[axis],
+                // A part would end inside a cluster.
+                None if cluster > 1 && axis == 0 => MAX_GRID[axis],
                 None => u32::MAX as usize,
             };
             at_most(Resource::GridAxis(axis), config.grid[axis], limit)?;
             at_most(Resource::Coverage(axis), least[axis], config.grid[axis])?;
         }
+        require(
+            config.grid[0].is_multiple_of(cluster),
+            Resource::WholeClusters,
+            config.grid[0],
+            cluster,
+        )?;
         require(
             request.cooperation != Cooperation::Grid || config.grid[0] <= resident,
             Resource::ResidentBlocks,

@@ -44,4 +44,10 @@ pub enum Resource {
     ComputeCapability,
     /// The version of PTX, such as 78, against the newest that the driver reads.
     PtxVersion,
+    /// The one compute capability that an architecture-specific target such as `sm_90a` serves.
+    Architecture,
+    /// Blocks along x, which must be a multiple of the limit: the blocks in a cluster.
+    WholeClusters,
+    /// Blocks in a cluster, against those that the GPU can run as such.
+    ClusterBlocks,
 }

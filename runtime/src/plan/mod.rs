@@ -74,7 +74,7 @@ impl Config {
 const MAX_THREADS: usize = 1024;
 const MAX_BLOCK: [usize; 3] = [1024, 1024, 64];
 const MAX_GRID: [usize; 3] = [(1 << 31) - 1, 65_535, 65_535];
-pub(crate) const MAX_PARAMETER_BYTES: usize = 4096;
+pub(crate) const MAX_PARAMETER_BYTES: usize = 32_764;
 
 pub(crate) fn volume([x, y, z]: [usize; 3]) -> usize {
     x.saturating_mul(y).saturating_mul(z)
@@ -93,7 +93,9 @@ pub(crate) struct Forced {
 pub(crate) enum Cooperation {
     None,
     Block,
-    /// All blocks run at once, and loop over the domain.
+    /// There are no more blocks than can run at once, and they loop over the domain.
+    Persistent,
+    /// As that, and they must all run at once.
     Grid,
 }
 
@@ -104,6 +106,8 @@ pub(crate) struct Request<'a> {
     pub extent: [usize; 3],
     pub cooperation: Cooperation,
     pub declared_block: Option<[usize; 3]>,
+    /// Blocks in a cluster.
+    pub cluster: usize,
     /// The dynamic shared memory that the kernel declares for a block of so many threads.
     pub shared_bytes: &'a dyn Fn(usize) -> usize,
     pub forced: Forced,
@@ -114,6 +118,8 @@ pub(crate) struct Planner<'a> {
     pub resources: &'a Resources,
     /// How many blocks, of so many threads and dynamic shared bytes, a multiprocessor can hold.
     pub resident: &'a dyn Fn(usize, usize) -> usize,
+    /// How many of the request's clusters of such blocks the whole device can hold.
+    pub resident_clusters: &'a dyn Fn(&Config) -> usize,
 }
 
 impl Planner<'_> {

@@ -14,9 +14,10 @@ impl Resources {
     /// These, which the entry declares, with what `ptxas` adds to them.
     pub(crate) fn assembled(self, ptx: &str, entry: &str, gpu: &GpuModel) -> Self {
         let capability = gpu.capability();
+        let suffix = if ptx.contains(&format!(".target sm_{capability}a")) { "a" } else { "" };
         let log = [capability, stand_in(capability)]
             .into_iter()
-            .find_map(|target| assemble(ptx, entry, target));
+            .find_map(|target| assemble(ptx, entry, &format!("sm_{target}{suffix}")));
         log.and_then(|log| parse(&log))
             .map_or(self, |found| Self { max_threads: self.max_threads, ..found })
     }
@@ -66,9 +67,9 @@ fn stand_in(capability: u32) -> u32 {
     }
 }
 
-fn assemble(ptx: &str, entry: &str, target: u32) -> Option<String> {
+fn assemble(ptx: &str, entry: &str, target: &str) -> Option<String> {
     let mut ptxas = Command::new(named_assembler().unwrap_or("ptxas".into()));
-    ptxas.args(["-v", "-o", "/dev/null", "-e", entry, &format!("-arch=sm_{target}"), "-"]);
+    ptxas.args(["-v", "-o", "/dev/null", "-e", entry, &format!("-arch={target}"), "-"]);
     let mut child =
         ptxas.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().ok()?;
     let written = child.stdin.take()?.write_all(ptx.as_bytes());

@@ -4,7 +4,7 @@ use super::*;
 
 fn plan(gpu: &GpuModel, resources: &Resources, request: &Request) -> Result<Config, Box<Misfit>> {
     let resident = |threads, shared_bytes| gpu.occupancy(resources, threads, shared_bytes).blocks;
-    Planner { gpu, resources, resident: &resident }.plan(request)
+    Planner { gpu, resources, resident: &resident, resident_clusters: &|_| 30 }.plan(request)
 }
 
 fn flat(items: usize, forced: Forced) -> Request<'static> {
@@ -13,6 +13,7 @@ fn flat(items: usize, forced: Forced) -> Request<'static> {
         extent: [items, 1, 1],
         cooperation: Cooperation::None,
         declared_block: None,
+        cluster: 1,
         shared_bytes: &|_| 0,
         forced,
     }
@@ -100,6 +101,7 @@ fn every_plan_and_every_suggestion_is_legal_and_covers_each_item_once() {
             extent,
             cooperation,
             declared_block: None,
+            cluster: 1,
             shared_bytes: &|threads| fixed + per_thread * threads,
             forced,
         };
@@ -158,8 +160,12 @@ fn small_work_gets_small_blocks() {
 
 #[test]
 fn an_occupancy_of_zero_from_the_driver_names_a_resource() {
-    let planner =
-        Planner { gpu: &GpuModel::T4, resources: &Resources::new(16, 40_000), resident: &|_, _| 0 };
+    let planner = Planner {
+        gpu: &GpuModel::T4,
+        resources: &Resources::new(16, 40_000),
+        resident: &|_, _| 0,
+        resident_clusters: &|_| 0,
+    };
     assert_eq!(
         planner.plan(&flat(1000, Forced::default())).unwrap_err().resource,
         Resource::SharedMemory
@@ -204,4 +210,25 @@ fn the_generations_between_the_main_ones_have_models() {
     };
     assert_eq!((blocks(32), blocks(512)), ([4, 10, 10, 4], [4, 4, 3, 3]));
     assert!(GpuModel::ALL.is_sorted_by_key(GpuModel::capability));
+}
+
+#[test]
+fn clusters_are_whole_and_a_persistent_grid_has_only_those_that_run_at_once() {
+    let blocks = |items, cooperation, grid: Option<usize>| {
+        let forced = Forced { grid: grid.map(|blocks| [blocks, 1, 1]), ..Forced::default() };
+        let request = Request {
+            cooperation,
+            cluster: 4,
+            declared_block: Some([32, 1, 1]),
+            ..flat(items, forced)
+        };
+        let planned = plan(&GpuModel::H100, &Resources::new(32, 0), &request);
+        planned.map(|config| config.grid[0]).map_err(|misfit| misfit.resource)
+    };
+    assert_eq!(blocks(32 * 5, Cooperation::Block, None), Ok(8));
+    assert_eq!(blocks(32 * 5, Cooperation::Block, Some(9)), Err(Resource::WholeClusters));
+    assert_eq!(blocks(32 * 5, Cooperation::Persistent, None), Ok(8));
+    assert_eq!(blocks(1 << 20, Cooperation::Persistent, None), Ok(30 * 4));
+    assert_eq!(blocks(1 << 20, Cooperation::Persistent, Some(4)), Ok(4));
+    assert_eq!(blocks(32 << 31, Cooperation::Block, None), Err(Resource::GridAxis(0)));
 }

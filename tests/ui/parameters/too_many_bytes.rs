@@ -1,7 +1,7 @@
 use warpfit::prelude::*;
 
 #[gpu_kernel]
-fn look_up(table: [f32; 1560], x: &mut f32) {
+fn look_up(table: [f32; 8200], x: &mut f32) {
     *x = table[*x as usize];
 }
 

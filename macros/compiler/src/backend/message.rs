@@ -1,6 +1,7 @@
 //! Jobs and their answers as bytes, for passing between processes.
 
 use super::{Answer, Call, Fault, Job, Problem};
+use crate::image::Target;
 use crate::interface::{Floats, Options};
 use crate::record::{Reader, Writer};
 
@@ -16,7 +17,8 @@ pub(super) fn write_job(job: &Job) -> Vec<u8> {
             .path(library)
             .list(&options.entry_names, |out, name| out.text(name))
             .number(options.floats as u64)
-            .list(&options.targets, |out, &target| out.number(target.into())),
+            .list(&options.targets, |out, target| out.text(&target.to_string()))
+            .number(options.ptx_version.into()),
     }
     .finish()
 }
@@ -34,7 +36,8 @@ pub(super) fn read_job(record: &[u8]) -> Option<Job> {
                 .into_iter()
                 .find(|&floats| floats as u64 == number)
         })?,
-        targets: fields.list(|fields| fields.number()?.try_into().ok())?,
+        targets: fields.list(|fields| Target::named(&fields.text()?))?,
+        ptx_version: fields.number()?.try_into().ok()?,
     };
     Some(Job::Kernel { bitcode: files, library: file, options })
 }

@@ -10,6 +10,7 @@ mod patterns;
 mod pipeline;
 mod process;
 mod ptx;
+mod roles;
 mod statics;
 mod validate;
 

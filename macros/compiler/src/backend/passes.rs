@@ -1,6 +1,7 @@
 //! What must be done to rustc's IR before LLVM optimises it for a GPU.
 
 use super::llvm::{Arena, FloatFlags, Module, Opcode, Ordering, Value};
+use crate::image::Target;
 use crate::interface::Floats;
 
 /// Functions that are replaced, and by what.
@@ -55,10 +56,13 @@ pub(super) fn prepare(module: &Module) {
 /// LLVM threads no jumps for a GPU, and without that a Rust iterator's `Option` stays a branch in
 /// every loop. Barriers are convergent by now, so the pass leaves them alone. Shared memory moves
 /// to its address space only afterwards, because LLVM takes a pointer from there to be nullable.
+///
+/// `instcombine` must make `lane % 16` a mask before ranges are propagated. That pass would make it a
+/// choice, whose range LLVM cannot follow, and every bounds check that depends on it would stay.
 pub(super) fn simplify(module: &mut Module) -> Result<(), String> {
     let is_shared = |global: &Value| global.is_in_section(c".shared");
     module.run_passes(
-        c"cgscc(inline,function(sroa<modify-cfg>,early-cse,jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>,instcombine<no-verify-fixpoint>,jump-threading)),globaldce",
+        c"cgscc(inline,function(sroa<modify-cfg>,early-cse,jump-threading,simplifycfg<no-speculate-blocks>,instcombine<no-verify-fixpoint>,correlated-propagation,jump-threading)),globaldce",
         None,
     )?;
     module.globals().filter(is_shared).for_each(|global| module.move_to_shared(global));
@@ -122,6 +126,16 @@ pub(super) fn inline_panics(module: &Module) {
     }
 }
 
+/// A call that is given a thread's pipelines would move them to local memory, and make `ptxas` run products
+/// one at a time.
+pub(super) fn inline_all(module: &Module) {
+    let is_inlined = |function: &Value| !function.is_declaration() && function.name() != REPORT;
+    for function in module.functions().filter(is_inlined) {
+        function.remove_attribute("noinline");
+        function.add_attribute("alwaysinline");
+    }
+}
+
 /// LLVM may leave a write through `&mut` half done when a panic ends the thread, since nothing
 /// could look at it. The host can, so it must not know that such a reference is the only one.
 pub(super) fn finish_writes_before_panics(module: &Module) {
@@ -147,11 +161,31 @@ pub(super) fn relax_floats(module: &Module, floats: Floats) {
     }
 }
 
+/// Puts a constant in place of each call of one of the prelude's questions.
+pub(super) fn answer(module: &Module, question: &str, holds: bool) {
+    for call in module.function(question).into_iter().flat_map(Value::users) {
+        call.replace_with_bool(holds);
+    }
+}
+
+/// The generations whose instructions the device crate uses where it can, and how it asks for each.
+const GENERATIONS: [(u32, &str); 2] = [(80, "__warpfit_has_sm_80"), (89, "__warpfit_has_sm_89")];
+
+pub(super) fn choose_instructions(module: &Module, target: Target) {
+    for (first, question) in GENERATIONS {
+        answer(module, question, target.capability >= first);
+    }
+}
+
+/// The targets on which a module's code would be better than on older ones.
+pub(super) fn targets_asked_for(module: &Module) -> impl Iterator<Item = Target> {
+    let asked = GENERATIONS.into_iter().filter(|(_, question)| module.function(question).is_some());
+    asked.map(|(first, _)| Target::from(first))
+}
+
 /// Tells the maths functions which forms to take.
 pub(super) fn choose_math(arena: Arena, module: &Module, floats: Floats) -> Result<(), String> {
-    for call in module.function("__warpfit_fast_math").into_iter().flat_map(Value::users) {
-        call.replace_with_bool(floats == Floats::Fast);
-    }
+    answer(module, "__warpfit_fast_math", floats == Floats::Fast);
     if floats == Floats::Fast {
         // LLVM 23 has the first attribute, which the earlier ones cannot read.
         let sample =

@@ -1,9 +1,11 @@
 //! The steps of each job, in order.
 
 use super::llvm::{Arena, Linkage, Machine, Module, Value};
+use super::roles::{self, HandOver};
 use super::{Answer, Fault, Job, Problem};
 use super::{local_atomics, passes, patterns, ptx, statics, validate};
-use crate::interface::{Emitted, Options};
+use crate::image::{self, Target};
+use crate::interface::{Emitted, Options, Outline};
 use crate::names::{
     ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, SLICE_FILE, TARGETS_MARK, WIDE_SYMBOL,
 };
@@ -13,6 +15,10 @@ use warpfit_device::__private::Aliasing;
 
 /// The variables that the runtime looks up in a module.
 const HOST_VISIBLE: [&str; 2] = ["__warpfit_link", "__warpfit_prints"];
+
+const DEFAULT_TARGET: Target = Target::from(70);
+/// Tiles are swizzled by their address, in blocks of this size.
+const TILE_ALIGNMENT: u32 = 1024;
 
 pub(super) fn run(job: &Job) -> Answer {
     Arena::with(|arena| match job {
@@ -68,12 +74,12 @@ fn instance<'c>(
         bytes_of(FACTS_SYMBOL)?.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)),
     );
     let aliasing = Vec::from_iter(bytes_of(ALIASING_SYMBOL)?.into_iter().map(Aliasing::of_byte));
-    let [block @ .., lanes] =
-        *facts.first_chunk::<4>().ok_or_else(|| "the kernel's facts are cut short".to_owned())?;
+    let outline =
+        Outline::of(&facts).ok_or_else(|| "the kernel's facts are cut short".to_owned())?;
 
     let name = &options.entry_names[number];
     let mut entries = vec![(symbol(ENTRY_SYMBOL), name.clone())];
-    entries.extend((lanes != 0).then(|| (symbol(WIDE_SYMBOL), format!("{name}_wide"))));
+    entries.extend((outline.lanes != 0).then(|| (symbol(WIDE_SYMBOL), format!("{name}_wide"))));
     let problem = |fault| {
         let chain = match (&fault, linked.function(&entries[0].0)) {
             (
@@ -88,19 +94,30 @@ fn instance<'c>(
         Problem { fault, chain }
     };
     let mut instance = Emitted { ptx: Vec::new(), facts: facts.clone(), is_heavy: false };
-    for &target in &options.targets {
-        let mut module = linked.duplicate();
-        export_only(&module, |symbol| {
-            HOST_VISIBLE.contains(&symbol) || entries.iter().any(|entry| entry.0 == symbol)
-        });
-        module.run_passes(c"globaldce,verify", None)?;
-        if aliasing.contains(&Aliasing::Indivisible) {
-            passes::finish_writes_before_panics(&module);
-        }
+    let mut reached = linked.duplicate();
+    export_only(&reached, |symbol| {
+        HOST_VISIBLE.contains(&symbol) || entries.iter().any(|entry| entry.0 == symbol)
+    });
+    reached.run_passes(c"globaldce,verify", None)?;
+    if aliasing.contains(&Aliasing::Indivisible) {
+        passes::finish_writes_before_panics(&reached);
+    }
+    passes::answer(&reached, "__warpfit_has_roles", outline.has_roles);
+    if outline.has_roles {
+        passes::inline_all(&reached);
+        reached.global("__warpfit_shared").inspect(|memory| memory.set_alignment(TILE_ALIGNMENT));
+    }
+    let targets = match &options.targets[..] {
+        [] => [DEFAULT_TARGET].into_iter().chain(passes::targets_asked_for(&reached)).collect(),
+        named => named.to_vec(),
+    };
+    for &target in &targets {
+        let (mut module, hand_over) = (reached.duplicate(), HandOver::of(&outline, target));
+        passes::choose_instructions(&module, target);
         for entry in entries.iter().filter_map(|entry| module.function(&entry.0)) {
-            describe_entry(entry, block, &aliasing);
+            describe_entry(entry, &outline, hand_over, &aliasing);
         }
-        if target < 70 {
+        if target.capability < 70 {
             passes::prepare_for_pascal(&module);
         }
         validate::mutable_static(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
@@ -127,16 +144,20 @@ fn instance<'c>(
         patterns::break_up(&module);
         locate_in_slice(&module);
         let machine = machine(target, statics::has_unaligned_pointer(&module).then_some(71));
-        let ptx = ptx::finish(&module.into_ptx(&machine)?);
-        instance.ptx.push(ptx + &siblings(options));
+        let mut ptx = ptx::finish(&module.into_ptx(&machine)?);
+        if outline.has_roles {
+            ptx = roles::finish(&ptx, &outline, hand_over);
+        }
+        instance.ptx.push(image::with_version(&ptx, options.ptx_version) + &siblings(&targets));
     }
     Ok(instance)
 }
 
 /// For a target, with at least this version of PTX.
-fn machine(target: u32, ptx: Option<u32>) -> Machine {
+fn machine(target: Target, ptx: Option<u32>) -> Machine {
     // Warp instructions came with 6.0. From sm_86 on, LLVM's own choice is 7.1 or later.
-    Machine::new(target, ptx.or((target < 70).then_some(60)).filter(|_| target < 86))
+    let sm = target.capability;
+    Machine::new(target, ptx.or((sm < 70).then_some(60)).filter(|_| sm < 86))
 }
 
 fn optimised<'c>(mut module: Module<'c>, machine: &Machine) -> Result<Module<'c>, String> {
@@ -163,9 +184,9 @@ fn locate_in_slice(module: &Module) {
 }
 
 /// A comment from which tools learn that other modules of the kernel serve other GPUs.
-fn siblings(options: &Options) -> String {
-    let targets: String = options.targets.iter().map(|target| format!(" sm_{target}")).collect();
-    if options.targets.len() > 1 { format!("{TARGETS_MARK}{targets}\n") } else { String::new() }
+fn siblings(targets: &[Target]) -> String {
+    let names: String = targets.iter().map(|target| format!(" {target}")).collect();
+    if targets.len() > 1 { format!("{TARGETS_MARK}{names}\n") } else { String::new() }
 }
 
 fn export_only(module: &Module, is_exported: impl Fn(&str) -> bool) {
@@ -179,9 +200,23 @@ fn export_only(module: &Module, is_exported: impl Fn(&str) -> bool) {
     }
 }
 
-fn describe_entry(entry: Value, [x, y, z]: [u64; 3], parameters: &[Aliasing]) {
-    if x != 0 {
-        entry.set_property("nvvm.reqntid", Some(&format!("{x},{y},{z}")));
+fn describe_entry(
+    entry: Value,
+    outline: &Outline,
+    hand_over: Option<HandOver>,
+    parameters: &[Aliasing],
+) {
+    let Outline { block: [x, y, z], cluster, max_registers, min_blocks, .. } = *outline;
+    let registers = hand_over.map_or(max_registers, |hand_over| hand_over.at_launch);
+    for (number, property, value) in [
+        (x, "nvvm.reqntid", format!("{x},{y},{z}")),
+        (if cluster > 1 { cluster } else { 0 }, "nvvm.cluster_dim", format!("{cluster},1,1")),
+        (registers, "nvvm.maxnreg", registers.to_string()),
+        (min_blocks, "nvvm.minctasm", min_blocks.to_string()),
+    ] {
+        if number != 0 {
+            entry.set_property(property, Some(&value));
+        }
     }
     for (index, &aliasing) in parameters.iter().enumerate() {
         if aliasing != Aliasing::Unknown {

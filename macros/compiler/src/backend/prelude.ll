@@ -2,6 +2,7 @@
 
 @__warpfit_shared = external global [0 x i8], section ".shared", align 128
 @scratch = internal externally_initialized global [512 x i8] undef, section ".shared", align 16
+@board = internal externally_initialized global [1024 x i8] undef, section ".shared", align 16
 @__warpfit_prints = addrspace(1) global i8 0
 
 define ptr @__warpfit_dynamic_shared() alwaysinline {
@@ -10,6 +11,10 @@ define ptr @__warpfit_dynamic_shared() alwaysinline {
 
 define ptr @__warpfit_scratch() alwaysinline {
   ret ptr @scratch
+}
+
+define ptr @__warpfit_board() alwaysinline {
+  ret ptr @board
 }
 
 ; A load that races, or reads unwritten memory, gives `undef`. Freezing makes that some fixed value.
@@ -76,10 +81,11 @@ define double @__warpfit_atomic_add_f64(ptr %place, double %value) alwaysinline 
   ret double %before
 }
 
-; Each call is replaced by the kernel's setting. The body only lets LLVM delete the call.
-define zeroext i1 @__warpfit_fast_math() alwaysinline {
-  ret i1 false
-}
+; Each call is replaced by what holds for the kernel and its target. The body only lets LLVM delete the call.
+define zeroext i1 @__warpfit_fast_math() alwaysinline { ret i1 false }
+define zeroext i1 @__warpfit_has_roles() alwaysinline { ret i1 false }
+define zeroext i1 @__warpfit_has_sm_80() alwaysinline { ret i1 false }
+define zeroext i1 @__warpfit_has_sm_89() alwaysinline { ret i1 false }
 
 declare i1 @llvm.nvvm.isspacep.shared(ptr)
 declare i1 @llvm.nvvm.isspacep.global(ptr)

@@ -1,5 +1,6 @@
 //! What a module declares for each of its entries.
 
+use crate::names::MAP_SYMBOL;
 use std::ops::Range;
 
 /// One entry of a module.
@@ -9,12 +10,22 @@ pub struct DeclaredEntry {
     pub name: String,
     /// The bytes that each of its parameters takes in a launch's.
     pub parameters: Vec<Range<usize>>,
+    /// How many tensor maps it takes after those.
+    pub maps: usize,
     /// Its own local variables, and those of the functions beside it.
     pub local_bytes: usize,
     /// Its own shared variables, and the module's.
     pub static_shared_bytes: usize,
     /// The threads in a block, if it fixes them.
     pub threads: Option<usize>,
+}
+
+impl DeclaredEntry {
+    /// All that its parameters take, with the most room that aligning the maps can need.
+    pub fn parameter_bytes(&self) -> usize {
+        let maps = if self.maps == 0 { 0 } else { 64 + 128 * self.maps };
+        self.parameters.last().map_or(0, |last| last.end) + maps
+    }
 }
 
 /// By name, so a scalar entry comes before its wide one.
@@ -33,6 +44,7 @@ pub(super) fn all(ptx: &str) -> Vec<DeclaredEntry> {
                 entries.push(DeclaredEntry { name, ..DeclaredEntry::default() });
                 (is_inside, is_in_head) = (true, true);
             }
+            ("param", _) if is_in_head && rest.contains(MAP_SYMBOL) => owner.maps += 1,
             ("param", _) if is_in_head => {
                 let (size, align) = size_and_align(rest);
                 let start =

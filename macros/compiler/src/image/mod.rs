@@ -4,10 +4,17 @@
 
 mod early;
 mod entries;
+mod recent;
+mod spills;
 mod summary;
+mod target;
 
 pub use entries::DeclaredEntry;
+pub use recent::Recent;
+pub(crate) use recent::with_version;
+pub use spills::PTXAS_VARIABLE;
 pub use summary::{IMAGE_END, IMAGE_FORMAT, IMAGE_START, Summary};
+pub use target::Target;
 
 use crate::names::TARGETS_MARK;
 
@@ -15,8 +22,8 @@ use crate::names::TARGETS_MARK;
 pub struct Image {
     /// The module's text.
     pub ptx: String,
-    /// The oldest compute capability that runs it, such as 70.
-    pub target: u32,
+    /// The GPUs that run it.
+    pub target: Target,
     /// The version of the PTX language that it is written in, such as 60.
     pub ptx_version: u32,
     /// The scalar entry, then the wide one if there is one.
@@ -25,6 +32,8 @@ pub struct Image {
     pub prints: bool,
     /// Those that it uses.
     pub features: Vec<Feature>,
+    /// What it does that not every target can.
+    pub recent: Vec<&'static Recent>,
     /// The form that a graph may start before the kernel ahead of it has ended.
     pub early_ptx: Option<String>,
 }
@@ -34,12 +43,6 @@ pub struct Image {
 pub enum Feature {
     /// `match.any`.
     WarpMatch,
-    /// `mma` on tiles of 16 by 8 by 16.
-    TileProduct,
-    /// `ldmatrix`.
-    TileLoad,
-    /// `cp.async`.
-    AsyncCopy,
     /// Any instruction on an `f64`.
     F64,
     /// A variable in local memory.
@@ -47,43 +50,35 @@ pub enum Feature {
 }
 
 /// The text that shows each feature, in LLVM's instructions and in inline ones.
-const SIGNS: [(Feature, &str); 6] = [
-    (Feature::WarpMatch, "match.any"),
-    (Feature::TileProduct, "mma.sync.aligned.m16n8k16"),
-    (Feature::TileLoad, "ldmatrix."),
-    (Feature::AsyncCopy, "cp.async."),
-    (Feature::F64, ".f64"),
-    (Feature::LocalMemory, "\t.local"),
-];
+const SIGNS: [(Feature, &str); 3] =
+    [(Feature::WarpMatch, "match.any"), (Feature::F64, ".f64"), (Feature::LocalMemory, "\t.local")];
 
 impl Image {
     /// Reads a module that the back end has emitted.
     pub fn of(ptx: String) -> Self {
-        let number = |start| {
-            let digits = after(&ptx, start).unwrap_or_default().split(',').next();
-            digits.and_then(|digits| digits.trim().replace('.', "").parse().ok()).unwrap_or(0)
-        };
+        let target = after(&ptx, ".target ").and_then(|rest| rest.split(',').next());
         let used = SIGNS.into_iter().filter(|(_, sign)| ptx.contains(sign));
         Self {
-            target: number(".target sm_"),
-            ptx_version: number(".version "),
+            target: target.and_then(|name| Target::named(name.trim())).unwrap_or_default(),
+            ptx_version: version_of(&ptx),
             entries: entries::all(&ptx),
             prints: ptx.contains("__warpfit_prints"),
             features: used.map(|(feature, _)| feature).collect(),
+            recent: recent::used_by(&ptx),
             early_ptx: None,
             ptx,
         }
     }
 
     pub(crate) fn with_early_form(self) -> Self {
-        let early_ptx = early::waiting_first(&self.ptx, self.target, self.ptx_version);
+        let early_ptx = early::waiting_first(&self.ptx, self.target.capability, self.ptx_version);
         Self { early_ptx: Some(early_ptx), ..self }
     }
 
     /// What `warpfit inspect` shows of it.
     pub fn summary(&self) -> Summary {
-        let siblings = after(&self.ptx, TARGETS_MARK).unwrap_or_default().split(" sm_");
-        let mut targets = Vec::from_iter(siblings.filter_map(|target| target.parse().ok()));
+        let siblings = after(&self.ptx, TARGETS_MARK).unwrap_or_default().split(' ');
+        let mut targets = Vec::from_iter(siblings.filter_map(Target::named));
         targets.extend(targets.is_empty().then_some(self.target));
         Summary {
             target: self.target,
@@ -104,6 +99,10 @@ impl Image {
     }
 }
 
+fn version_of(ptx: &str) -> u32 {
+    after(ptx, ".version ").and_then(|text| text.trim().replace('.', "").parse().ok()).unwrap_or(0)
+}
+
 /// The rest of the first line that has this `start`.
 fn after<'a>(ptx: &'a str, start: &str) -> Option<&'a str> {
     let at = if ptx.starts_with(start) { 0 } else { ptx.find(&format!("\n{start}"))? + 1 };
@@ -120,10 +119,15 @@ mod tests {
     #[test]
     fn a_module_is_described() {
         let image = Image::of(PTX.into());
-        assert_eq!((image.target, image.ptx_version, image.prints), (80, 71, false));
-        assert!(image.features == [Feature::AsyncCopy]);
-        let (targets, entries, threads) = (vec![70, 80], vec!["k".into()], Some(64));
-        let expected = Summary { target: 80, targets, entries, threads, has_dynamic_shared: true };
+        let target = Target::from(80);
+        assert_eq!((image.target, image.ptx_version, image.prints), (target, 71, false));
+        assert_eq!(
+            Vec::from_iter(image.recent.iter().map(|it| it.deed)),
+            ["copies asynchronously"]
+        );
+        let (targets, entries) = (vec![Target::from(70), target], vec!["k".into()]);
+        let threads = Some(64);
+        let expected = Summary { target, targets, entries, threads, has_dynamic_shared: true };
         assert_eq!(image.summary(), expected);
     }
 

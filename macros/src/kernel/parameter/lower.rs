@@ -63,7 +63,32 @@ pub(super) fn meaning(kind: Kind, ty: &Type, position: usize) -> Meaning {
             needs_team: true,
             ..nothing
         },
+        Kind::Roles => Meaning {
+            bound: quote!(__member.roles()),
+            team: Some(Team::Roles),
+            only_one: Some("roles"),
+            ..nothing
+        },
+        Kind::Tiles(contents) => {
+            Meaning { bound: quote!(__member.tiles::<#contents>(#data)), ..of_tiles(contents) }
+        }
+        Kind::Pipeline(stages) => Meaning {
+            bound: quote!(__member.pipeline::<#stages>(#data)),
+            has_barriers: true,
+            ..of_tiles(stages)
+        },
         Kind::View(view) => of_view(view, position),
+    }
+}
+
+/// Tiles are too large for static shared memory, so the launch provides one of them.
+fn of_tiles(contents: Type) -> Meaning {
+    Meaning {
+        length: Some(Length::OfSharedMemory(syn::parse_quote!(1))),
+        packed: Some((quote!(DynamicShared), Packed::Region)),
+        data_type: Some(contents),
+        needs_roles: true,
+        ..Meaning::default()
     }
 }
 
@@ -127,6 +152,20 @@ fn of_view(View { element, is_written, part }: View, position: usize) -> Meaning
             is_unchecked: true,
             ..view(quote!(Whole), Some(1), common)
         },
+        Part::Bulk { axes } => {
+            let (method, map) = (
+                format_ident!("{}{axes}", if is_written { "sink" } else { "source" }),
+                map(position),
+            );
+            let bound = |map| quote!(__member.#method::<#element>(#data, &#shape, #map));
+            Meaning {
+                bound: bound(quote!(0)),
+                bound_on_gpu: Some(bound(quote!(#map))),
+                needs_roles: true,
+                has_map: true,
+                ..view(quote!(Bulk), Some(axes), if_written(common))
+            }
+        }
         Part::Whole { cell, axes, tile } => {
             let (slice, sizes) = (format_ident!("slice{axes}"), tile_constant(position));
             let cells = match is_written {
@@ -159,6 +198,10 @@ pub(super) fn data(position: usize) -> Ident {
 
 pub(super) fn shape(position: usize) -> Ident {
     format_ident!("__shape_{position}")
+}
+
+pub(super) fn map(position: usize) -> Ident {
+    format_ident!("__map_{position}")
 }
 
 /// The constant that holds the sizes of a parameter's tile.

@@ -29,6 +29,12 @@ pub(in crate::kernel) struct Meaning {
     pub team: Option<Team>,
     /// Whether it is only for threads that work together.
     pub needs_team: bool,
+    /// Whether it is only for a kernel that takes `Roles`.
+    pub needs_roles: bool,
+    /// Whether a GPU's entry takes a tensor map for it too.
+    pub has_map: bool,
+    /// Whether it is a pipeline, which takes some of the block's barriers.
+    pub has_barriers: bool,
     /// For what an item has of its own: whether it is an `Option`, for threads that have no item.
     pub is_optional: Option<bool>,
     /// Whether it is only for `unsafe` kernels.
@@ -92,6 +98,7 @@ pub(in crate::kernel) enum Scope {
 pub(in crate::kernel) enum Team {
     Block,
     Grid,
+    Roles,
 }
 
 impl Length {

@@ -77,6 +77,11 @@ impl Parameter {
         lower::data(self.position)
     }
 
+    /// The variable of a GPU's entry for its tensor map.
+    pub(super) fn map(&self) -> Ident {
+        lower::map(self.position)
+    }
+
     /// The entry's variable for a view's shape.
     pub(super) fn shape(&self) -> Ident {
         lower::shape(self.position)

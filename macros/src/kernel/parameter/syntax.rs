@@ -5,7 +5,8 @@ use crate::layout::{bare, named};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Ident, Meta, PointerMutability, Result, Type, parse_quote};
 
-const ATTRIBUTES: [&str; 7] = ["index", "shared", "chunk", "row", "per_warp", "per_block", "tile"];
+const ATTRIBUTES: [&str; 9] =
+    ["index", "roles", "bulk", "shared", "chunk", "row", "per_warp", "per_block", "tile"];
 
 const WHOLE_MUTABLE: &str = "`&mut [T]` would give every thread the same memory to write\n\
     help: take `&mut T` for this item's element, `#[chunk(len = n)]` or `#[row]` for its own part, \
@@ -18,8 +19,12 @@ pub(super) enum Kind {
     Index(usize),
     Block,
     Grid,
+    Roles,
     /// What it holds, or with a length, its element.
     Shared(Type, Option<Expr>),
+    /// With what the shared memory holds.
+    Tiles(Type),
+    Pipeline(Type),
     View(View),
 }
 
@@ -51,6 +56,10 @@ pub(super) enum Part {
     PerWarp,
     PerBlock,
     Pointer,
+    /// All of it, for the copy engine.
+    Bulk {
+        axes: usize,
+    },
 }
 
 impl Kind {
@@ -59,6 +68,8 @@ impl Kind {
         let runtime = crate::runtime();
         match self {
             Self::Shared(_, len) => Self::Shared(data.clone(), len),
+            Self::Tiles(_) => Self::Tiles(data.clone()),
+            Self::Pipeline(_) => Self::Pipeline(data.clone()),
             Self::View(View { is_written, mut part, .. }) => {
                 if let Part::Whole { cell, .. } = &mut part {
                     *cell = match named(cell).filter(|_| is_atomic(cell)) {
@@ -189,7 +200,23 @@ fn marked(attribute: &Attribute, ty: &Type) -> Result<Kind> {
             ty if is_usize(ty) => Ok(Kind::Index(1)),
             _ => wrong_type("a `usize`, or a tuple of two or three"),
         },
+        ("bulk", true) => match named(ty) {
+            Some((name, Some(element)))
+                if matches!(&*name, "Source2" | "Source3" | "Sink2" | "Sink3") =>
+            {
+                let axes = if name.ends_with('2') { 2 } else { 3 };
+                view(element, name.starts_with("Sink"), Part::Bulk { axes })
+            }
+            _ => wrong_type("a `Source2<T>`, a `Sink2<T>` or one of their 3-D forms"),
+        },
+        ("roles", true) => Ok(Kind::Roles),
+        ("shared", true) if let Some((contents, false)) = reference(ty) => {
+            Ok(Kind::Tiles(contents.clone()))
+        }
         ("shared", is_bare) => match named(ty) {
+            Some((name, Some(stages))) if name == "Pipeline" && is_bare => {
+                Ok(Kind::Pipeline(stages.clone()))
+            }
             Some((name, Some(contents))) if name == "Shared" => {
                 shared(attribute, contents, (!is_bare).then(length).transpose()?)
             }

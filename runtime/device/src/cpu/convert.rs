@@ -1,5 +1,7 @@
 //! Conversions between `f32` and IEEE half precision, in software.
 
+pub(crate) use crate::number::software::*;
+
 /// The value of the lowest bit of a subnormal half.
 const SUBNORMAL_STEP: f32 = 1.0 / (1 << 24) as f32;
 /// The difference between the two formats' exponent biases, placed as an `f32`'s exponent.
@@ -28,4 +30,9 @@ pub(crate) fn f16_to_f32(bits: u16) -> f32 {
         _ => f32::NAN,
     };
     if bits & 0x8000 == 0 { magnitude } else { -magnitude }
+}
+
+/// The nearest value with ten bits of fraction, with ties away from zero.
+pub(crate) fn tf32_from_f32(bits: u32) -> u32 {
+    if f32::from_bits(bits).is_nan() { f32::NAN.to_bits() } else { (bits + 0x1000) & !0x1fff }
 }

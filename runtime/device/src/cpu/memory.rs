@@ -18,6 +18,39 @@ pub enum Access {
     Atomic,
 }
 
+/// Work that goes on beside a thread, and ends in the order of its batches.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Queue {
+    /// From `start_copy`.
+    Copies,
+    /// A warpgroup's products.
+    Products,
+    /// A warpgroup's stores of tiles.
+    Stores,
+}
+
+/// What a thread does that concerns such work. A piece of a tile, or a barrier, goes by its address.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Event {
+    /// It has just written these bytes, in pieces of `align`, and a GPU would do so later.
+    StartCopy { address: usize, len: usize, align: usize },
+    /// It ends a batch.
+    Commit(Queue),
+    /// It waits for all but the newest batches.
+    Wait { queue: Queue, pending: usize },
+    /// It starts a load, which those who pass that barrier can rely on.
+    Load { piece: usize, barrier: usize },
+    /// It starts work that reads a piece.
+    Read { piece: usize, by: Queue },
+    /// It is about to read or write one element of a piece by itself.
+    Touch { piece: usize, is_write: bool },
+    /// It arrives for its whole warp, and may end the barrier's phase.
+    Arrive { barrier: usize, is_last: bool },
+    /// It finds that a phase has ended.
+    Pass { barrier: usize },
+}
+
 /// The checking device's view of a kernel's slots.
 pub trait Observer {
     /// The running thread is about to use `len` bytes, in pieces of `align`, at `address`.
@@ -31,6 +64,8 @@ pub trait Observer {
     );
     /// The running thread passes a fence.
     fn fence(&self);
+    /// The running thread starts, or waits for, work that goes on beside it.
+    fn event(&self, event: Event, at: &'static Location<'static>);
 }
 
 thread_local! {
@@ -68,6 +103,13 @@ fn note<T>(access: Access, place: *mut T) {
 #[track_caller]
 pub(crate) fn note_atomic<T>(place: *mut T) {
     note(Access::Atomic, place);
+}
+
+#[inline]
+#[track_caller]
+pub(super) fn note_event(event: Event) {
+    let at = Location::caller();
+    tell(|observer| observer.event(event, at));
 }
 
 #[inline]
@@ -129,19 +171,30 @@ pub(crate) fn atomic_add_f64(place: &AtomicF64, value: f64, order: Ordering) -> 
     place.update(order, |old| old + value)
 }
 
-/// The CPU has no asynchronous copies.
+/// The CPU copies at once. The checker is told of each copy that a GPU might make later.
 #[inline]
-pub(crate) fn start_copy<T>(_from: &T, _to: &Slot<T>) -> bool {
-    false
+#[track_caller]
+pub(crate) fn start_copy<T: Pod>(from: &T, to: &Slot<T>) -> bool {
+    to.set(*from);
+    if align_of::<T>() >= 16 {
+        let (address, len, align) = (to.as_ptr().addr(), size_of::<T>(), align_of::<T>());
+        note_event(Event::StartCopy { address, len, align });
+    }
+    true
 }
 
 #[inline]
 pub(crate) fn prefetch(_place: *const u8) {}
 
-pub(crate) fn commit_copies() {}
+#[inline]
+pub(crate) fn commit_copies() {
+    note_event(Event::Commit(Queue::Copies));
+}
 
 #[inline]
-pub(crate) fn wait_for_copies<const PENDING: usize>() {}
+pub(crate) fn wait_for_copies<const PENDING: usize>() {
+    note_event(Event::Wait { queue: Queue::Copies, pending: PENDING });
+}
 
 /// Reads a `T` that nothing is writing. The width of the accesses matters only to a GPU.
 #[inline]

@@ -5,7 +5,9 @@ pub(crate) mod describe;
 mod format;
 pub(crate) mod memory;
 mod peers;
+pub(crate) mod pipeline;
 mod tensor;
+mod warpgroup;
 mod work;
 
 pub(crate) use peers::Peers;
@@ -15,9 +17,10 @@ use std::cell::Cell;
 pub(crate) mod exported {
     pub use super::describe::{Debugger, Describe, Describer, Description, Precision};
     pub use super::format::format_lines;
-    pub use super::memory::{Access, Observer, observed};
+    pub use super::memory::{Access, Event, Observer, Queue, observed};
     pub use super::muted;
     pub use super::peers::{Lanes, Peers, SCRATCH_BYTES, Scheduler, WarpCall};
+    pub use super::pipeline::BOARD_BYTES;
     pub use super::work::{Arguments, Work};
 }
 

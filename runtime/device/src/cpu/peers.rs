@@ -33,10 +33,16 @@ pub unsafe trait Scheduler {
     -> (usize, Lanes);
     /// Lets the other threads run, after `tries` polls that failed.
     fn pause(&self, tries: u32, at: &'static Location<'static>);
+    /// The same, for a wait that only a thread of this cluster can end.
+    fn stall(&self, is_first: bool, at: &'static Location<'static>);
     /// The memory that the launch's regions lie in.
     fn shared_memory(&self) -> *mut u8;
     /// [`SCRATCH_BYTES`] more, aligned for `u32`.
     fn scratch(&self) -> *mut u8;
+    /// [`BOARD_BYTES`](super::pipeline::BOARD_BYTES) more, aligned to 16, whose bits all start set.
+    fn board(&self) -> *mut u8;
+    /// For an address in any of those, the same place in this block of the cluster.
+    fn in_block(&self, address: usize, block: usize) -> *mut u8;
 }
 
 /// How a thread reaches the others in its block. Only cooperative kernels have a scheduler.
@@ -44,7 +50,7 @@ pub unsafe trait Scheduler {
 pub struct Peers<'a>(pub Option<&'a dyn Scheduler>);
 
 impl<'a> Peers<'a> {
-    fn scheduler(self) -> &'a dyn Scheduler {
+    pub(super) fn scheduler(self) -> &'a dyn Scheduler {
         self.0.expect("only a cooperative kernel can reach its block")
     }
 

@@ -1,7 +1,7 @@
 //! What an entry may assume of the memory behind each of its parameters.
 
 use crate::data::Type;
-use crate::{Bf16, F16};
+use crate::{Bf16, F8E4M3, F8E5M2, F16, Pair};
 
 /// What an entry may assume of one parameter.
 #[repr(u8)]
@@ -33,7 +33,7 @@ pub trait Numbers {}
 macro_rules! numbers {
     ($($number:ty)*) => { $(impl Numbers for $number {})* };
 }
-numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 F16 Bf16);
+numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 F16 Bf16 F8E4M3 F8E5M2 Pair<F16> Pair<Bf16>);
 
 impl<T: Numbers, const N: usize> Numbers for [T; N] {}
 

@@ -1,21 +1,105 @@
-//! Conversions between `f32` and IEEE half precision, in hardware.
+//! Narrow floats in hardware, where the target has the instruction.
 
+use crate::mma::Format;
+use crate::number::software;
+pub(crate) use crate::number::software::e5m2_to_f32;
 use core::arch::asm;
+
+// The compiler replaces each call by a constant.
+unsafe extern "C" {
+    #[link_name = "__warpfit_has_sm_80"]
+    safe fn has_sm_80() -> bool;
+    #[link_name = "__warpfit_has_sm_89"]
+    safe fn has_sm_89() -> bool;
+}
+
+/// The result of some text whose first operand is of that `$class`.
+macro_rules! computed {
+    ($class:ident, $text:expr, $($inputs:tt)*) => {{
+        let result;
+        // SAFETY: it reads and writes registers only.
+        unsafe { asm!($text, out($class) result, $($inputs)*, options(pure, nomem)) };
+        result
+    }};
+}
 
 #[inline(always)]
 pub(crate) fn f16_from_f32(value: f32) -> u16 {
-    let bits;
-    // SAFETY: it reads and writes registers only.
-    unsafe {
-        asm!("cvt.rn.f16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem))
-    };
-    bits
+    computed!(reg16, "cvt.rn.f16.f32 {}, {};", in(reg32) value)
 }
 
 #[inline(always)]
 pub(crate) fn f16_to_f32(bits: u16) -> f32 {
-    let value;
-    // SAFETY: it reads and writes registers only.
-    unsafe { asm!("cvt.f32.f16 {}, {};", out(reg32) value, in(reg16) bits, options(pure, nomem)) };
-    value
+    computed!(reg32, "cvt.f32.f16 {}, {};", in(reg16) bits)
+}
+
+#[inline(always)]
+pub(crate) fn bf16_from_f32(value: f32) -> u16 {
+    match has_sm_80() {
+        true => computed!(reg16, "cvt.rn.bf16.f32 {}, {};", in(reg32) value),
+        false => software::bf16_from_f32(value),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn e4m3_from_f32(value: f32) -> u8 {
+    if !has_sm_89() {
+        return software::e4m3_from_f32(value);
+    }
+    let both: u16 = computed!(reg16, "cvt.rn.satfinite.e4m3x2.f32 {0}, {1}, {1};", in(reg32) value);
+    both as u8
+}
+
+#[inline(always)]
+pub(crate) fn e5m2_from_f32(value: f32) -> u8 {
+    if !has_sm_89() {
+        return software::e5m2_from_f32(value);
+    }
+    let both: u16 = computed!(reg16, "cvt.rn.satfinite.e5m2x2.f32 {0}, {1}, {1};", in(reg32) value);
+    both as u8
+}
+
+#[inline(always)]
+pub(crate) fn e4m3_to_f32(bits: u8) -> f32 {
+    if !has_sm_89() {
+        return software::e4m3_to_f32(bits);
+    }
+    let both: u32 = computed!(reg32, "cvt.rn.f16x2.e4m3x2 {}, {};", in(reg16) u16::from(bits));
+    f16_to_f32(both as u16)
+}
+
+/// The nearest value with ten bits of fraction, with ties away from zero.
+#[inline(always)]
+pub(crate) fn tf32_from_f32(bits: u32) -> u32 {
+    computed!(reg32, "cvt.rna.tf32.f32 {}, {};", in(reg32) bits)
+}
+
+#[inline(always)]
+pub(crate) fn pair_from_f32(format: Format, first: f32, second: f32) -> Option<u32> {
+    has_sm_80().then(|| match format {
+        Format::Bf16 => {
+            computed!(reg32, "cvt.rn.bf16x2.f32 {}, {}, {};", in(reg32) second, in(reg32) first)
+        }
+        _ => computed!(reg32, "cvt.rn.f16x2.f32 {}, {}, {};", in(reg32) second, in(reg32) first),
+    })
+}
+
+/// sm_80 has only a fused multiply and add for bfloat16, so each operation is given a constant too.
+macro_rules! operations {
+    ($($name:ident: $of_f16:literal, $of_bf16:literal with $constant:literal;)*) => {$(
+        #[inline(always)]
+        pub(crate) fn $name(format: Format, a: u32, b: u32) -> Option<u32> {
+            match format {
+                Format::Bf16 => has_sm_80().then(|| {
+                    computed!(reg32, $of_bf16, in(reg32) a, in(reg32) b, in(reg32) $constant)
+                }),
+                _ => Some(computed!(reg32, $of_f16, in(reg32) a, in(reg32) b)),
+            }
+        }
+    )*};
+}
+operations! {
+    add_pairs: "add.rn.f16x2 {}, {}, {};", "fma.rn.bf16x2 {0}, {2}, {3}, {1};" with 0x3f80_3f80u32;
+    subtract_pairs: "sub.rn.f16x2 {}, {}, {};", "fma.rn.bf16x2 {0}, {2}, {3}, {1};" with 0xbf80_bf80u32;
+    multiply_pairs: "mul.rn.f16x2 {}, {}, {};", "fma.rn.bf16x2 {0}, {1}, {2}, {3};" with 0x8000_8000u32;
 }

@@ -16,7 +16,8 @@ unsafe extern "C" {
     fn __warpfit_atomic_add_f64(place: *const AtomicF64, value: f64) -> f64;
     safe fn __warpfit_is_shared(place: *const u8) -> bool;
     safe fn __warpfit_is_global(place: *const u8) -> bool;
-    safe fn __warpfit_shared_address(place: *const u8) -> u32;
+    #[link_name = "__warpfit_shared_address"]
+    pub(super) safe fn address_in_shared(place: *const u8) -> u32;
 }
 
 /// Reads a `T` in accesses of `width` bytes, which divides its size and aligns `place`.
@@ -101,7 +102,7 @@ fn ordered<T>(order: Ordering, relaxed: impl FnOnce() -> T) -> T {
 #[inline(always)]
 pub(crate) fn shared_address<T>(slot: &Slot<T>) -> Option<u32> {
     let place = slot.as_ptr().cast();
-    __warpfit_is_shared(place).then(|| __warpfit_shared_address(place))
+    __warpfit_is_shared(place).then(|| address_in_shared(place))
 }
 
 #[inline(always)]

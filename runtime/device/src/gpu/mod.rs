@@ -2,10 +2,13 @@
 
 pub(crate) mod convert;
 mod data;
+mod leave;
 pub(crate) mod memory;
 mod panic;
 mod peers;
+pub(crate) mod pipeline;
 mod tensor;
+mod warpgroup;
 
 pub use peers::Peers;
 
@@ -13,6 +16,7 @@ use crate::entry::{Domain, Position};
 use crate::fault::Link;
 
 pub(crate) mod exported {
+    pub use super::pipeline::tensor_map;
     pub use crate::math::gpu as math;
 }
 

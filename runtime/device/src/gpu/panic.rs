@@ -112,6 +112,12 @@ fn claim() -> &'static AtomicU32 {
     unsafe { &*(super::link().claim as *const AtomicU32) }
 }
 
+/// Ends a thread that waits for one which has panicked. That one has made the report.
+#[inline(always)]
+pub(super) fn give_up() -> ! {
+    report_message(Location::caller(), "")
+}
+
 /// Whether a thread has panicked since the host last looked.
 #[inline(always)]
 pub(super) fn has_faulted() -> bool {
@@ -120,6 +126,13 @@ pub(super) fn has_faulted() -> bool {
 
 #[inline(always)]
 pub(super) fn exit() -> ! {
+    unsafe extern "C" {
+        /// The compiler replaces each call by a constant.
+        safe fn __warpfit_has_roles() -> bool;
+    }
+    if __warpfit_has_roles() {
+        super::leave::leave(true);
+    }
     // SAFETY: nothing outlives a GPU thread that borrows from it.
     unsafe { asm!("exit;", options(noreturn)) }
 }

@@ -1,12 +1,15 @@
-//! The functions that the standard library's floats lack.
+//! The functions that the standard library's numbers lack.
 //!
 //! Its own methods, such as `x.sin()` and `x.powf(y)`, work in a kernel as they are.
 
+mod bytes;
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 pub mod gpu;
 #[cfg(any(target_arch = "nvptx64", test))]
 mod single;
+
+pub use bytes::dp4a;
 
 #[cfg(target_arch = "nvptx64")]
 use gpu as provider;

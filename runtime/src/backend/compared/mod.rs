@@ -7,7 +7,7 @@ mod mirror;
 use super::{Backend, Function, Marker, Profile, Queue, Side, Step};
 use crate::error::Result;
 use crate::kernel::{Image, Kernel};
-use crate::plan::Resources;
+use crate::plan::{Config, Resources};
 use comparer::Comparer;
 use std::any::Any;
 use std::sync::Arc;
@@ -68,6 +68,15 @@ impl Backend for Compared {
 
     fn resident_blocks(&self, function: Function, threads: usize, shared: usize) -> Option<usize> {
         self.gpu.resident_blocks(function, threads, shared)
+    }
+
+    fn resident_clusters(
+        &self,
+        function: Function,
+        config: &Config,
+        blocks: usize,
+    ) -> Option<usize> {
+        self.gpu.resident_clusters(function, config, blocks)
     }
 }
 

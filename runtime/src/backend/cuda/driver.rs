@@ -23,6 +23,17 @@ pub(super) struct KernelNode {
     pub extra: *mut *mut c_void,
 }
 
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub stream: sys::CUstream,
+    pub attributes: *mut c_void,
+    pub attribute_count: u32,
+}
+
 /// `CUgraphEdgeData`.
 #[repr(C)]
 pub(super) struct Edge {
@@ -59,6 +70,11 @@ pub(super) struct Driver {
     pub set_node_attribute:
         unsafe extern "C" fn(sys::CUgraphNode, c_int, *const [c_int; 16]) -> CUresult,
     pub uuid: unsafe extern "C" fn(*mut [u8; 16], sys::CUdevice) -> CUresult,
+    /// From CUDA 11.8 on.
+    pub resident_clusters:
+        Option<unsafe extern "C" fn(*mut c_int, sys::CUfunction, *const LaunchConfig) -> CUresult>,
+    /// From CUDA 12.0 on, as is the PTX that uses a map.
+    pub encode_map: Option<super::maps::Encode>,
     /// From CUDA 12.3 on.
     pub add_edges: Option<AddEdges>,
 }
@@ -100,6 +116,8 @@ impl Driver {
                     .function(c"cuGraphKernelNodeSetAttribute")
                     .ok_or_else(too_old)?,
                 uuid: library.function(c"cuDeviceGetUuid_v2").ok_or_else(too_old)?,
+                resident_clusters: library.function(c"cuOccupancyMaxActiveClusters"),
+                encode_map: library.function(c"cuTensorMapEncodeTiled"),
                 add_edges: library.function(c"cuGraphAddDependencies_v2"),
             })
         }

@@ -5,6 +5,7 @@ mod driver;
 mod early;
 mod library;
 mod mailbox;
+mod maps;
 mod module;
 mod nvml;
 mod queue;
@@ -17,6 +18,7 @@ pub(crate) use queue::CudaQueue;
 use super::{Backend, Function, Process, Profile, Queue, Replay, Side, Start, Step};
 use crate::error::{Error, Result};
 use crate::kernel::{Image, Kernel};
+use crate::plan::Config;
 use crate::plan::Resources;
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::{self, CUresult};
@@ -189,6 +191,15 @@ impl Backend for Gpu {
 
     fn resident_blocks(&self, function: Function, threads: usize, shared: usize) -> Option<usize> {
         module::resident_blocks(self, function, threads, shared)
+    }
+
+    fn resident_clusters(
+        &self,
+        function: Function,
+        config: &Config,
+        blocks: usize,
+    ) -> Option<usize> {
+        module::resident_clusters(self, function, config, blocks)
     }
 
     fn prepare(self: Arc<Self>, steps: &[Step], start: Start) -> Result<Option<Box<dyn Replay>>> {

@@ -6,7 +6,7 @@ use super::{Gpu, Handle, driver, lock};
 use crate::backend::Function;
 use crate::error::{Error, Result};
 use crate::kernel::{Declared, Image, Kernel};
-use crate::plan::Resources;
+use crate::plan::{Config, Resources};
 use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*, CUresult};
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
@@ -162,6 +162,28 @@ pub(super) fn resident_blocks(
         )
     });
     succeeded(code).ok().map(|()| blocks as usize)
+}
+
+/// How many clusters of so many blocks the GPU holds, if the driver will say.
+pub(super) fn resident_clusters(
+    gpu: &Gpu,
+    function: Function,
+    config: &Config,
+    blocks: usize,
+) -> Option<usize> {
+    let (ask, mut clusters) = (gpu.driver.resident_clusters?, 0);
+    // The function declares its cluster, so no attribute has to.
+    let launch = driver::LaunchConfig {
+        grid: [blocks as u32, 1, 1],
+        block: config.block.map(|threads| threads as u32),
+        shared_bytes: config.shared_bytes as u32,
+        stream: null_mut(),
+        attributes: null_mut(),
+        attribute_count: 0,
+    };
+    // SAFETY: the function is loaded, and one number is written.
+    let code = gpu.bound(|| unsafe { ask(&mut clusters, raw(function), &launch) });
+    succeeded(code).ok().map(|()| clusters as usize)
 }
 
 pub(super) fn succeeded(code: CUresult) -> Result<(), CUresult> {

@@ -1,7 +1,7 @@
 //! CUDA streams and events.
 
-use super::driver::KernelNode;
-use super::{Gpu, Handle, lock, module};
+use super::driver::{Driver, KernelNode};
+use super::{Gpu, Handle, lock, maps, module};
 use crate::backend::{Backend, Launch, Marker, Queue, Step};
 use crate::error::{Error, Refusal, Resource, Result};
 use crate::kernel::MOST_ENTRY_PARAMETERS;
@@ -14,7 +14,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::time::Duration;
-use warpfit_device::__private::Domain;
+use warpfit_device::__private::{Arguments, Domain};
 
 const MOST_SPARE_EVENTS: usize = 256;
 
@@ -75,7 +75,8 @@ impl CudaQueue {
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {
         // SAFETY: by this function's contract.
         let code = self.gpu.bound(|| unsafe {
-            match launch.config.is_one_part() && !launch.kernel.has_grid_barrier() {
+            let is_special = launch.kernel.has_grid_barrier() || launch.kernel.has_maps();
+            match launch.config.is_one_part() && !is_special {
                 true => self.launch_packed(launch),
                 false => self.launch_in_parts(launch),
             }
@@ -127,7 +128,7 @@ impl CudaQueue {
     /// As for [`launch_packed`](Self::launch_packed).
     #[inline(never)]
     unsafe fn launch_in_parts(&self, launch: &Launch) -> CUresult {
-        for_each_part(launch, |node| {
+        for_each_part(self.gpu.driver, launch, |node| {
             let (f, [gx, gy, gz], [x, y, z]) = (node.function, node.grid, node.block);
             let (shared, on, list) = (node.shared_bytes, self.raw(), node.parameters);
             // SAFETY: the launch was planned for this function, and packed for its parameters.
@@ -231,12 +232,22 @@ impl Drop for CudaQueue {
 /// Describes each of the driver's launches that make up `launch`, until one fails.
 #[inline]
 pub(super) fn for_each_part(
+    driver: &Driver,
     launch: &Launch,
     mut each: impl FnMut(&KernelNode) -> CUresult,
 ) -> CUresult {
     let mut parameters = [MaybeUninit::<*const c_void>::uninit(); MOST_ENTRY_PARAMETERS];
     for (place, offset) in parameters.iter_mut().zip(launch.kernel.entry_offsets()) {
         place.write(launch.bytes.as_ptr().wrapping_add(offset).cast());
+    }
+    let mut encoded = [const { MaybeUninit::uninit() }; MOST_ENTRY_PARAMETERS / 3];
+    let mapped = launch.kernel.parameters.iter().filter(|parameter| parameter.role.has_map());
+    let places = parameters.iter_mut().skip(launch.kernel.entry_offsets().count());
+    for ((parameter, map), place) in mapped.zip(&mut encoded).zip(places) {
+        match maps::encode(driver, parameter, Arguments(&launch.bytes), map) {
+            CUresult::CUDA_SUCCESS => place.write(map.as_ptr().cast()),
+            code => return code,
+        };
     }
     let config = &launch.config;
     let (blocks, block) = (narrow(config.grid), narrow(config.block));

@@ -86,9 +86,9 @@ impl CudaGraph {
                     context,
                 )
             },
-            Step::Launch(ref launch) => {
-                for_each_part(launch, |part| self.append_kernel(launch, part, last))
-            }
+            Step::Launch(ref launch) => for_each_part(self.gpu.driver, launch, |part| {
+                self.append_kernel(launch, part, last)
+            }),
         }
     }
 
@@ -135,7 +135,8 @@ impl Replay for CudaGraph {
                     },
                     None => CUresult::CUDA_ERROR_INVALID_VALUE,
                 };
-                self.gpu.bound(|| for_each_part(new, set)) == CUresult::CUDA_SUCCESS
+                self.gpu.bound(|| for_each_part(self.gpu.driver, new, set))
+                    == CUresult::CUDA_SUCCESS
             }
             (old, new) => old.is_same_transfer(new),
         };

@@ -2,6 +2,7 @@
 
 use super::api::{self, Ref};
 use super::{c_string, call, checked, contents};
+use crate::image::Target;
 use std::ptr::{null, null_mut};
 
 // LLVM only takes these two, and gives them nowhere, so they cannot be learnt like the others. The
@@ -12,14 +13,14 @@ const AGGRESSIVE: i32 = 3;
 pub(crate) struct Machine(pub(super) Ref);
 
 impl Machine {
-    /// For a compute capability such as 70. Unless a version of PTX is named, such as 71, LLVM picks
+    /// Unless a version of PTX is named, such as 71, LLVM picks
     /// the oldest that knows the GPU.
-    pub(crate) fn new(capability: u32, ptx: Option<u32>) -> Self {
+    pub(crate) fn new(gpu: Target, ptx: Option<u32>) -> Self {
         let triple = c_string(crate::rustc::TARGET);
         let (mut target, mut message) = (null_mut(), null());
         let failed = call!(LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut message));
         checked(failed, message).expect("an LLVM with NVPTX's functions has its target");
-        let cpu = c_string(&format!("sm_{capability}"));
+        let cpu = c_string(&gpu.to_string());
         let features = c_string(&ptx.map_or_else(String::new, |version| format!("+ptx{version}")));
         let options = call!(LLVMCreateTargetMachineOptions());
         call!(LLVMTargetMachineOptionsSetCPU(options, cpu.as_ptr()));
@@ -32,7 +33,7 @@ impl Machine {
 
     /// It is the same for every generation. The caller frees it.
     pub(super) fn data_layout() -> Ref {
-        let machine = Self::new(70, None);
+        let machine = Self::new(Target::from(70), None);
         call!(LLVMCreateTargetDataLayout(machine.0))
     }
 

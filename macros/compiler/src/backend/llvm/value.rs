@@ -165,6 +165,10 @@ impl<'m> Value<'m> {
         call!(LLVMGetPointerAddressSpace(call!(LLVMTypeOf(self.as_global())))) == SHARED_SPACE
     }
 
+    pub(crate) fn set_alignment(self, bytes: u32) {
+        call!(LLVMSetAlignment(self.of_kind(&[Kind::Variable]), bytes));
+    }
+
     pub(crate) fn is_constant(self) -> bool {
         call!(LLVMIsGlobalConstant(self.of_kind(&[Kind::Variable]))) != 0
     }

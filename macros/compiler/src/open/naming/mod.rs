@@ -154,9 +154,24 @@ impl Namer<'_> {
         }
     }
 
+    /// A library cannot name the types that another crate gives it, other than those of Rust and of Warpfit.
+    fn can_name(&self, home: &Home, types: &[Type]) -> bool {
+        let Some(library) = home else { return true };
+        types.iter().all(|ty| match ty {
+            Type::Word(_) => true,
+            Type::Tuple(parts) => self.can_name(home, parts),
+            Type::Array(element, _) => self.can_name(home, std::slice::from_ref(element)),
+            Type::Path(path) => {
+                let is_known =
+                    |(name, _): (&str, _)| [library, "core", "warpfit_device"].contains(&name);
+                path.krate().is_some_and(is_known) && self.can_name(home, path.arguments())
+            }
+            Type::Reference(..) | Type::Other(_) => false,
+        })
+    }
+
     fn data_type(&mut self, path: &Path, from: &Home) -> Result<String, String> {
-        // A library cannot name the types that another crate gives it.
-        let home = self.home(path).filter(|home| home.is_none() || path.arguments().is_empty());
+        let home = self.home(path).filter(|home| self.can_name(home, path.arguments()));
         let Some(home) = home else { return self.foreign(path, from) };
         let value = path.name().to_owned() + &self.arguments(path.arguments(), &home)?;
         self.beside(way_to(path), &home, from, &format!("type Value = r#{value};"))

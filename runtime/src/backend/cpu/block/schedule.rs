@@ -1,6 +1,7 @@
 //! Takes a block's threads from one barrier or warp operation to the next.
 
-use super::thread::{self, Answer, BlockMemory, Fiber, Site, Wait};
+use super::memory::BlockMemory;
+use super::thread::{self, Answer, Fiber, Site, Wait};
 use crate::backend::Launch;
 use crate::backend::cpu::checker::{self, Checker, Thread};
 use crate::backend::cpu::{Cpu, coordinates, panic};
@@ -8,12 +9,7 @@ use crate::error::{Error, HazardKind, Result};
 use crate::plan::WARP;
 use corosensei::CoroutineResult;
 use std::ops::Range;
-use warpfit_device::__private::{Lanes, Peers, Position, SCRATCH_BYTES, WarpCall};
-
-/// A piece of shared memory, with the most alignment that the macro allows.
-#[repr(C, align(128))]
-#[derive(Clone, Copy)]
-struct Line([u8; 128]);
+use warpfit_device::__private::{Lanes, Peers, Position, WarpCall};
 
 #[derive(Clone, Copy)]
 enum State {
@@ -33,7 +29,6 @@ pub(super) struct Block<'a> {
     barriers: u32,
     warp_syncs: Vec<u32>,
     shared: Range<usize>,
-    _memory: Vec<Line>,
 }
 
 pub(super) struct Progress {
@@ -46,21 +41,15 @@ pub(super) struct Progress {
 impl<'a> Block<'a> {
     /// # Safety
     ///
-    /// The launch's memory is valid while the block lives, and nothing else runs this block.
+    /// The launch's memory and `memory` are valid while the block lives, and nothing else runs this block.
     pub(super) unsafe fn new(
         cpu: &'a Cpu,
         launch: &'a Launch<'a>,
         number: usize,
+        memory: BlockMemory,
         checker: Option<&'a Checker>,
     ) -> Result<Self> {
         let (config, narrow) = (launch.config, |axes: [usize; 3]| axes.map(|axis| axis as u32));
-        // All ones is NaN and a huge index, so that reading what was never written tends to show.
-        let mut lines = vec![
-            Line([0xff; 128]);
-            (SCRATCH_BYTES + launch.all_shared_bytes).div_ceil(size_of::<Line>())
-        ];
-        let start = lines.as_mut_ptr().cast::<u8>();
-        let memory = BlockMemory { scratch: start, shared: start.wrapping_add(SCRATCH_BYTES) };
         let block = coordinates(number, config.grid);
         let fibers =
             cpu.stacks.take(config.threads())?.into_iter().enumerate().map(|(rank, stack)| {
@@ -74,7 +63,7 @@ impl<'a> Block<'a> {
                     blocks: narrow(config.grid),
                     peers: Peers(None),
                 };
-                // SAFETY: by this function's contract. `drop` ends the fibers before the memory goes.
+                // SAFETY: by this function's contract. `drop` ends the fibers.
                 unsafe { thread::start(stack, launch, at, memory) }
             });
         Ok(Self {
@@ -86,8 +75,7 @@ impl<'a> Block<'a> {
             states: vec![State::Ready(Answer::Nothing); config.threads()],
             barriers: 0,
             warp_syncs: vec![0; config.threads() / WARP],
-            shared: start.addr()..start.addr() + size_of_val(&*lines),
-            _memory: lines,
+            shared: memory.addresses(),
         })
     }
 
@@ -113,7 +101,20 @@ impl<'a> Block<'a> {
                 .count();
             self.release(0..self.states.len(), Answer::Votes(votes as u32));
             self.barriers += 1;
+            self.checker.inspect(|checker| checker.pass_barrier(self.number));
         }
+    }
+
+    /// Each place at which threads poll, with one of them, and whether only the cluster can end that wait.
+    pub(super) fn polls(&self) -> impl Iterator<Item = (Site, bool, String)> {
+        let (config, mut seen) = (self.launch.config, Vec::new());
+        self.states.iter().enumerate().filter_map(move |(rank, state)| {
+            let &State::Waiting(Wait::Poll { at, is_local, .. }) = state else { return None };
+            (!seen.contains(&at)).then(|| seen.push(at))?;
+            let [thread, block] = [(rank, config.block), (self.number, config.grid)]
+                .map(|(index, extent)| checker::triple(coordinates(index, extent)));
+            Some((at, is_local, format!("thread {thread} of block {block}")))
+        })
     }
 
     /// Runs a warp for as long as it needs no other. Returns whether it got anywhere.

@@ -1,5 +1,6 @@
 //! One thread of a block, as a coroutine.
 
+use super::memory::BlockMemory;
 use crate::backend::Launch;
 use crate::error::{Error, Result};
 use corosensei::stack::DefaultStack;
@@ -28,6 +29,8 @@ pub(super) enum Wait {
     /// A poll has failed. If it was the first of its loop, the thread has got somewhere.
     Poll {
         is_first: bool,
+        /// Whether only a thread of its own cluster can end the wait.
+        is_local: bool,
         at: Site,
     },
 }
@@ -68,13 +71,6 @@ impl Stacks {
         let stacks: Vec<_> = stacks.collect();
         self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(stacks);
     }
-}
-
-/// Where a block's memory is.
-#[derive(Clone, Copy)]
-pub(super) struct BlockMemory {
-    pub shared: *mut u8,
-    pub scratch: *mut u8,
 }
 
 /// # Safety
@@ -131,14 +127,26 @@ unsafe impl Scheduler for Handle<'_> {
     }
 
     fn pause(&self, tries: u32, at: Site) {
-        self.yielder.suspend(Wait::Poll { is_first: tries == 1, at });
+        self.yielder.suspend(Wait::Poll { is_first: tries == 1, is_local: false, at });
+    }
+
+    fn stall(&self, is_first: bool, at: Site) {
+        self.yielder.suspend(Wait::Poll { is_first, is_local: true, at });
     }
 
     fn shared_memory(&self) -> *mut u8 {
-        self.memory.shared
+        self.memory.declared()
     }
 
     fn scratch(&self) -> *mut u8 {
-        self.memory.scratch
+        self.memory.scratch()
+    }
+
+    fn board(&self) -> *mut u8 {
+        self.memory.board()
+    }
+
+    fn in_block(&self, address: usize, block: usize) -> *mut u8 {
+        self.memory.in_block(address, block)
     }
 }

@@ -1,32 +1,27 @@
-//! 16-bit floats. Each operation is done in `f32` and rounded once more, which is exact for these.
+//! Floats of 8 and 16 bits, alone and in pairs.
 
-use crate::target::convert::{f16_from_f32, f16_to_f32};
-use core::cmp::Ordering;
-use core::{fmt, ops};
+mod half;
+mod pair;
+mod quarter;
+pub(crate) mod software;
 
-#[inline(always)]
-fn bf16_from_f32(value: f32) -> u16 {
-    let bits = value.to_bits();
-    if value.is_nan() { 0x7fff } else { ((bits + 0x7fff + (bits >> 16 & 1)) >> 16) as u16 }
-}
+pub use half::{Bf16, F16};
+pub use pair::Pair;
+pub use quarter::{F8E4M3, F8E5M2};
 
-#[inline(always)]
-fn bf16_to_f32(bits: u16) -> f32 {
-    f32::from_bits(u32::from(bits) << 16)
-}
-
-macro_rules! half_float {
-    ($(#[$doc:meta])* $name:ident, $narrow:ident, $widen:ident) => {
+/// Defines a float that is stored as `$bits` and computed as an `f32`.
+macro_rules! narrow_float {
+    ($(#[$doc:meta])* $name:ident($bits:ident), $narrow:path, $widen:path) => {
         $(#[$doc])*
         #[repr(transparent)]
         #[derive(Clone, Copy, Default)]
-        pub struct $name(u16);
+        pub struct $name($bits);
 
-        // SAFETY: it is a `u16`, and zero is a value.
+        // SAFETY: it is an integer, and zero is a value.
         #[cfg(not(target_arch = "nvptx64"))]
         unsafe impl bytemuck::Zeroable for $name {}
 
-        // SAFETY: it is a `u16`, and every bit pattern is a value.
+        // SAFETY: it is an integer, and every bit pattern is a value.
         #[cfg(not(target_arch = "nvptx64"))]
         unsafe impl bytemuck::Pod for $name {}
 
@@ -45,20 +40,20 @@ macro_rules! half_float {
 
             /// The value with these bits.
             #[inline(always)]
-            pub const fn from_bits(bits: u16) -> Self {
+            pub const fn from_bits(bits: $bits) -> Self {
                 Self(bits)
             }
 
             /// The value's bits.
             #[inline(always)]
-            pub const fn to_bits(self) -> u16 {
+            pub const fn to_bits(self) -> $bits {
                 self.0
             }
 
             /// The value without its sign.
             #[inline(always)]
             pub const fn abs(self) -> Self {
-                Self(self.0 & 0x7fff)
+                Self(self.0 & $bits::MAX >> 1)
             }
         }
 
@@ -69,12 +64,12 @@ macro_rules! half_float {
             }
         }
 
-        impl ops::Neg for $name {
+        impl core::ops::Neg for $name {
             type Output = Self;
 
             #[inline(always)]
             fn neg(self) -> Self {
-                Self(self.0 ^ 0x8000)
+                Self(self.0 ^ !($bits::MAX >> 1))
             }
         }
 
@@ -87,47 +82,39 @@ macro_rules! half_float {
 
         impl PartialOrd for $name {
             #[inline(always)]
-            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+            fn partial_cmp(&self, other: &Self) -> Option<core::cmp::Ordering> {
                 self.to_f32().partial_cmp(&other.to_f32())
             }
         }
 
-        half_float!(@formats $name: Debug Display);
-        half_float!(@operators $name:
+        narrow_float!(@formats $name: Debug Display);
+        narrow_float!(@operators $name:
             Add add AddAssign add_assign, Sub sub SubAssign sub_assign,
             Mul mul MulAssign mul_assign, Div div DivAssign div_assign);
     };
     (@formats $name:ident: $($format:ident)*) => {$(
-        impl fmt::$format for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                fmt::$format::fmt(&self.to_f32(), f)
+        impl core::fmt::$format for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                core::fmt::$format::fmt(&self.to_f32(), f)
             }
         }
     )*};
     (@operators $name:ident: $($op:ident $method:ident $assign:ident $assign_method:ident),*) => {$(
-        impl ops::$op for $name {
+        impl core::ops::$op for $name {
             type Output = Self;
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self::from_f32(ops::$op::$method(self.to_f32(), other.to_f32()))
+                Self::from_f32(core::ops::$op::$method(self.to_f32(), other.to_f32()))
             }
         }
 
-        impl ops::$assign for $name {
+        impl core::ops::$assign for $name {
             #[inline(always)]
             fn $assign_method(&mut self, other: Self) {
-                *self = ops::$op::$method(*self, other);
+                *self = core::ops::$op::$method(*self, other);
             }
         }
     )*};
 }
-
-half_float!(
-    /// An IEEE 754 half-precision float, with the same bits as `half::f16`.
-    F16, f16_from_f32, f16_to_f32
-);
-half_float!(
-    /// A bfloat16, which is the upper half of an `f32`, with the same bits as `half::bf16`.
-    Bf16, bf16_from_f32, bf16_to_f32
-);
+use narrow_float;

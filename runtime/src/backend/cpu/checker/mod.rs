@@ -1,16 +1,24 @@
 //! Finds races and reads of unwritten shared memory, by keeping each slot's last uses.
 //!
 //! Two uses are ordered if one thread made both, if a barrier of their block or a `sync` of their
-//! warp lies between them, or if the earlier was followed by a `fence`.
+//! warp lies between them, if the earlier was followed by a `fence`, or if a pipeline's barriers lead
+//! from one to the other.
+
+mod clocks;
+mod copies;
+mod tiles;
 
 use crate::error::{Error, Hazard, HazardKind, Result, SourceLocation};
 use crate::kernel::Kernel;
 use crate::plan::WARP;
+use clocks::Clocks;
+use copies::Copies;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::panic::Location;
-use warpfit_device::__private::{Access, Observer};
+use tiles::Pieces;
+use warpfit_device::__private::{Access, Event, Observer, Queue};
 
 type Site = &'static Location<'static>;
 
@@ -54,6 +62,8 @@ struct Use {
 struct History {
     write: Option<Use>,
     since: Vec<Use>,
+    /// Whether that write is a copy which has not been waited for.
+    is_arriving: bool,
 }
 
 /// How many unordered reads, and atomic uses, are kept: the first few and the newest.
@@ -68,6 +78,11 @@ pub(super) struct Checker {
     slots: RefCell<HashMap<usize, (Option<usize>, History)>>,
     /// Each group's threads that have fenced, as they were at their last fence, and its time.
     fences: RefCell<HashMap<usize, Vec<(Thread, u64)>>>,
+    copies: RefCell<Copies>,
+    clocks: RefCell<Clocks>,
+    pieces: RefCell<Pieces>,
+    /// Whether the next access is to a tile that the copy engine has filled.
+    is_loaded: Cell<bool>,
     found: RefCell<Option<Error>>,
 }
 
@@ -80,6 +95,10 @@ impl Checker {
             clock: Cell::new(0),
             slots: RefCell::default(),
             fences: RefCell::default(),
+            copies: RefCell::default(),
+            clocks: RefCell::default(),
+            pieces: RefCell::default(),
+            is_loaded: Cell::new(false),
             found: RefCell::default(),
         }
     }
@@ -92,6 +111,18 @@ impl Checker {
         self.shared.replace(addresses);
     }
 
+    /// New blocks start, which may have the addresses of those that have ended.
+    pub(super) fn start_blocks(&self) {
+        self.copies.take();
+        self.clocks.take();
+        self.pieces.take();
+    }
+
+    /// All of a block's threads have met.
+    pub(super) fn pass_barrier(&self, group: usize) {
+        self.clocks.borrow_mut().meet(group);
+    }
+
     /// The first hazard so far.
     pub(super) fn verdict(&self) -> Result<()> {
         self.found.take().map_or(Ok(()), Err)
@@ -102,10 +133,19 @@ impl Checker {
             fences.iter().any(|(fencer, time)| *time > earlier.time && earlier.by.precedes(fencer))
         };
         earlier.by.precedes(&later.by)
+            || self.clocks.borrow().knows_of(&later.by, earlier)
             || self.fences.borrow().get(&earlier.by.group).is_some_and(is_fenced)
     }
 
     fn check(&self, history: &mut History, new: Use, is_shared: bool) -> Result<()> {
+        if let Some(copy) = history.write.filter(|_| history.is_arriving) {
+            let detail = format!(
+                "{} a slot, and nothing has waited for the copy into it that starts at {}",
+                describe(&new),
+                copy.at
+            );
+            return Err(hazard(self.kernel, HazardKind::NotArrived, new.at, Some(copy.at), detail));
+        }
         let conflicts = |old: &&Use| {
             (old.access != new.access || new.access == Access::Write) && !self.is_ordered(old, &new)
         };
@@ -120,8 +160,8 @@ impl Checker {
             return Err(hazard(self.kernel, HazardKind::Race, new.at, Some(old.at), detail));
         }
         if new.access == Access::Write {
-            *history = History { write: Some(new), since: Vec::new() };
-        } else if is_shared && history.write.is_none() {
+            *history = History { write: Some(new), ..History::default() };
+        } else if is_shared && history.write.is_none() && !self.is_loaded.get() {
             let detail = format!("{} a slot that no thread has written yet", describe(&new));
             return Err(hazard(self.kernel, HazardKind::UnwrittenRead, new.at, None, detail));
         } else {
@@ -156,6 +196,40 @@ impl Observer for Checker {
                 self.found.borrow_mut().get_or_insert(hazard);
             }
         }
+        self.is_loaded.set(false);
+    }
+
+    fn event(&self, event: Event, at: Site) {
+        let (by, time) = (self.running.get(), self.tick());
+        let used = |access| Use { by, access, at, time };
+        let clocks = || self.clocks.borrow_mut();
+        let mut outcome = Ok(());
+        match event {
+            Event::StartCopy { address, len, align } => {
+                self.start_copy((address..address + len).step_by(align))
+            }
+            Event::Commit(Queue::Copies) => self.copies.borrow_mut().commit(&by),
+            Event::Wait { queue: Queue::Copies, pending } => self.wait_for_copies(pending),
+            Event::Commit(queue) => clocks().commit(&by, queue),
+            Event::Wait { queue, pending } => clocks().wait(&by, queue, pending),
+            Event::Arrive { barrier, is_last } => clocks().arrive(&by, time, barrier, is_last),
+            Event::Pass { barrier } => clocks().pass(&by, barrier),
+            Event::Load { piece, barrier } => {
+                outcome = self.load(piece, used(Access::Write), barrier)
+            }
+            Event::Read { piece, by: queue } => {
+                outcome = self.read(piece, used(Access::Read), queue)
+            }
+            Event::Touch { piece, is_write: true } => {
+                outcome = self.touch(piece, used(Access::Write))
+            }
+            Event::Touch { piece, is_write: false } => {
+                outcome = self.touch(piece, used(Access::Read))
+            }
+        }
+        if let Err(hazard) = outcome {
+            self.found.borrow_mut().get_or_insert(hazard);
+        }
     }
 
     fn fence(&self) {
@@ -166,12 +240,16 @@ impl Observer for Checker {
     }
 }
 
-fn describe(Use { by, access, .. }: &Use) -> String {
-    let verb = match access {
+fn describe(used: &Use) -> String {
+    let verb = match used.access {
         Access::Read => "reads",
         Access::Write => "writes",
         Access::Atomic => "atomically uses",
     };
+    describe_as(used, verb)
+}
+
+fn describe_as(Use { by, .. }: &Use, verb: &str) -> String {
     format!("thread {} of block {} {verb}", triple(by.thread), triple(by.block))
 }
 

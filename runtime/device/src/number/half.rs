@@ -1,0 +1,18 @@
+//! 16-bit floats. Each operation is done in `f32` and rounded once more, which is exact for these.
+
+use super::narrow_float;
+use crate::target::convert;
+
+#[inline(always)]
+fn bf16_to_f32(bits: u16) -> f32 {
+    f32::from_bits(u32::from(bits) << 16)
+}
+
+narrow_float!(
+    /// An IEEE 754 half-precision float, with the same bits as `half::f16`.
+    F16(u16), convert::f16_from_f32, convert::f16_to_f32
+);
+narrow_float!(
+    /// A bfloat16, which is the upper half of an `f32`, with the same bits as `half::bf16`.
+    Bf16(u16), convert::bf16_from_f32, bf16_to_f32
+);

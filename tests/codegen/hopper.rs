@@ -1,0 +1,93 @@
+//! Narrow floats in hardware, and pipelines that `ptxas` leaves as they are written.
+
+use crate::Ptx;
+use warpfit::mma::Sums;
+use warpfit::pipeline::{Pipeline, Roles, Sink2, Source2, Tile};
+use warpfit::prelude::*;
+use warpfit::{Bf16, F8E4M3, Pair};
+
+#[gpu_kernel]
+fn narrow(x: &f32, pair: &mut Pair<Bf16>, quarter: &mut F8E4M3) {
+    *pair += Pair::from_f32([*x, 1.0]);
+    *quarter = F8E4M3::from_f32(*x);
+}
+
+#[test]
+fn a_kernel_with_narrow_floats_gets_an_image_that_has_their_instructions() {
+    let ptx = Ptx::of(|on, cpu| narrow(on, &cpu.zeros(1)?, &mut cpu.zeros(1)?, &mut cpu.zeros(1)?));
+    ptx.assert_counts(&[(".target sm_89", 1), (".version 8.1", 1)]);
+    ptx.entry("narrow").assert_counts(&[
+        ("cvt.rn.bf16x2.f32", 1),
+        ("fma.rn.bf16x2", 1),
+        ("cvt.rn.satfinite.e4m3x2", 1),
+    ]);
+}
+
+type Square = Tile<Bf16, 64, 64>;
+
+#[gpu_kernel(targets(sm_90a), block = 384, cluster = 2, domain = 768, deny(local_memory, spills))]
+fn squares(
+    #[roles] roles: Roles,
+    steps: usize,
+    #[bulk] from: Source2<Bf16>,
+    #[bulk] to: Sink2<Bf16>,
+    #[shared] stages: Pipeline<[Square; 3]>,
+    #[shared] output: &Square,
+) {
+    roles.split(
+        |mut producer| {
+            for step in 0..steps {
+                let stage = stages.acquire(&mut producer);
+                stage.load_for_cluster(&stage, from, (0, step));
+            }
+        },
+        |group| {
+            let sums: [Sums; 4] =
+                stages.sum_products(group, steps, |tile| (tile.into(), tile.into()));
+            output.set_sums(group, &sums);
+            to.store(group, output, (0, 0));
+        },
+    );
+}
+
+#[test]
+fn a_pipeline_has_its_maps_and_hands_its_registers_over() {
+    let ptx = Ptx::of(|on, cpu| {
+        squares(on, 1, &cpu.zeros(8)?.shaped((8, 1))?, &mut cpu.zeros(8)?.shaped_mut((8, 1))?)
+    });
+    ptx.assert_counts(&[
+        (".target sm_90a", 1),
+        (".param .align 64 .b8", 2),
+        (".reqnctapercluster 2, 1, 1", 1),
+        (".maxnreg 168", 1),
+        ("setmaxnreg.dec.sync.aligned.u32 40;", 1),
+        ("setmaxnreg.inc.sync.aligned.u32 232;", 1),
+    ]);
+    let file = tempfile::Builder::new().suffix(".ptx").tempfile().unwrap();
+    std::fs::write(&file, ptx.0).unwrap();
+    let mut ptxas =
+        std::process::Command::new(std::env::var_os("WARPFIT_PTXAS").unwrap_or("ptxas".into()));
+    let said = ptxas
+        .args(["-v", "-arch=sm_90a", "-o", "/dev/null"])
+        .arg(file.path())
+        .output()
+        .unwrap()
+        .stderr;
+    // That is how it tells of products that it has serialised, and of a hand-over that it has ignored.
+    let said = String::from_utf8_lossy(&said);
+    assert!(said.contains("Used 168 registers") && !said.contains("Performance Loss"), "{said}");
+}
+
+#[gpu_kernel(block = 64, domain = 64, ptx = 8.4, min_blocks = 4)]
+fn by_lane(block: ThreadBlock, out: Scatter<u32>, #[shared] table: Shared<[u32; 16 * 17]>) {
+    let lane = block.warp().lane();
+    table[lane % 16 * 17 + lane / 16].set(1);
+    block.sync();
+    out.iter().take(1).for_each(|out| out.set(table[0].get()));
+}
+
+#[test]
+fn options_reach_the_module_and_a_lanes_remainder_needs_no_bounds_check() {
+    let ptx = Ptx::of(|on, cpu| by_lane(on, &mut cpu.zeros(1)?));
+    ptx.assert_counts(&[(".version 8.4", 1), (".minnctapersm 4", 1), ("call", 0)]);
+}
