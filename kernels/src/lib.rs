@@ -71,24 +71,39 @@ pub mod __scan {
 #[cfg(target_arch = "nvptx64")]
 extern crate std;
 
+#[cfg(feature = "attention")]
+mod attention;
 #[cfg(any(feature = "matmul", feature = "rows"))]
 mod float;
 #[cfg(feature = "matmul")]
 mod matmul;
 #[cfg(feature = "random")]
 mod random;
+#[cfg(all(
+    any(feature = "matmul", feature = "attention", feature = "top_k"),
+    not(target_arch = "nvptx64")
+))]
+mod refusal;
 #[cfg(feature = "rows")]
 mod rows;
+#[cfg(any(feature = "matmul", feature = "attention"))]
+mod tiles;
+#[cfg(feature = "top_k")]
+mod top_k;
 #[cfg(feature = "transpose")]
 mod transpose;
 
+#[cfg(all(feature = "attention", not(target_arch = "nvptx64")))]
+pub use attention::api::{AttentionElement, Mask, PagedCache, attention, decode_attention};
 #[cfg(all(feature = "matmul", not(target_arch = "nvptx64")))]
-pub use matmul::api::{MatmulElement, matmul};
+pub use matmul::api::{Matmul, MatmulElement, matmul};
 #[cfg(all(feature = "random", not(target_arch = "nvptx64")))]
 pub use random::api::{fill_normal, fill_uniform};
 #[cfg(feature = "random")]
 pub use random::{Philox, RandomElement};
 #[cfg(all(feature = "rows", not(target_arch = "nvptx64")))]
 pub use rows::api::{RowElement, row_norms, row_softmax};
+#[cfg(all(feature = "top_k", not(target_arch = "nvptx64")))]
+pub use top_k::api::{TopKElement, top_k};
 #[cfg(all(feature = "transpose", not(target_arch = "nvptx64")))]
 pub use transpose::api::{TransposeElement, transpose};

@@ -1,13 +1,14 @@
-//! The public function, and the choice of a kernel.
+//! The products that users call.
 
-use super::plain::{matmul_large, matmul_small};
-use super::tensor::matmul_tensor;
-use super::tuning::{MULTIPROCESSORS_PER_LARGE_TILE, Plain, ROOMY_GPUS, TENSOR, Tensor};
-use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Target, View, ViewMut};
+use super::choice::{Batch, Multiply};
+use super::hopper::Transposed;
+use crate::refusal::unfit;
+use warpfit::{AsView, AsViewMut, Bf16, F16, Pod, Result, Target, View};
 
 /// Writes the matrix product of `a` and `b` to `c`.
 ///
-/// It is fastest where every row starts at a multiple of 16 bytes.
+/// It is fastest where every row starts at a multiple of 16 bytes. [`Matmul`] has transposed factors,
+/// batches and an epilogue.
 ///
 /// ```
 /// # let gpu = warpfit::Device::best()?;
@@ -32,73 +33,113 @@ pub fn matmul<T: MatmulElement>(
 
 /// What [`matmul`] takes: `f32`, `f64`, and [`F16`] and [`Bf16`], which are summed in `f32` and use
 /// the tensor cores from sm_80 on.
-pub trait MatmulElement: Pod + sealed::Multiply {}
+pub trait MatmulElement: Pod + Multiply {}
 
 impl MatmulElement for f32 {}
 impl MatmulElement for f64 {}
+impl MatmulElement for F16 {}
+impl MatmulElement for Bf16 {}
 
-mod sealed {
-    use super::{Result, Target, View, ViewMut};
-
-    pub trait Multiply: Sized {
-        fn multiply(
-            on: &impl Target,
-            a: View<Self, 2>,
-            b: View<Self, 2>,
-            c: ViewMut<Self, 2>,
-        ) -> Result<()>;
-    }
+/// A [`matmul`] with transposed factors, a batch, a bias or an epilogue. It is compiled with the crate
+/// that calls it.
+///
+/// ```
+/// # use warpfit::gpu_fn;
+/// # let gpu = warpfit::Device::best()?;
+/// // A linear layer, whose weights have a row for each output.
+/// let (x, weights) = (gpu.upload(&[1.0f32, 2.0])?, gpu.upload(&[3.0, 4.0, -3.0, 1.0])?);
+/// let (bias, mut y) = (gpu.upload(&[0.5, 0.5])?, gpu.zeros(2)?);
+/// warpfit_kernels::Matmul::new(&x.shaped((2, 1))?, &weights.shaped((2, 2))?)
+///     .transpose_b()
+///     .bias(&bias)
+///     .run(&gpu, &mut y.shaped_mut((2, 1))?, gpu_fn!(|sum: f32, _| sum.max(0.0)))?;
+/// assert_eq!(y.to_vec()?, [11.5, 0.0]);
+/// # Ok::<(), warpfit::Error>(())
+/// ```
+#[must_use = "nothing is multiplied before `run`"]
+pub struct Matmul<'a, T> {
+    a: View<'a, T, 3>,
+    b: View<'a, T, 3>,
+    transposed: Transposed,
+    bias: Option<View<'a, T>>,
 }
 
-impl sealed::Multiply for f32 {
-    fn multiply(
-        on: &impl Target,
-        a: View<f32, 2>,
-        b: View<f32, 2>,
-        mut c: ViewMut<f32, 2>,
-    ) -> Result<()> {
-        if suits_large_tiles(on, c.shape(), [Plain::LARGE.side; 2]) {
-            matmul_large(on, 1.0, &a, &b, &mut c)
-        } else {
-            matmul_small(on, &a, &b, &mut c)
+impl<'a, T: MatmulElement> Matmul<'a, T> {
+    /// The product of `a` and `b`. A 3-D factor has a plane for each product of a batch. A factor with one
+    /// plane serves them all.
+    pub fn new<const A: usize, const B: usize>(
+        a: &'a impl AsView<T, A>,
+        b: &'a impl AsView<T, B>,
+    ) -> Self {
+        Self {
+            a: a.view().in_3d(),
+            b: b.view().in_3d(),
+            transposed: Transposed::default(),
+            bias: None,
         }
     }
-}
 
-impl sealed::Multiply for f64 {
-    fn multiply(
-        on: &impl Target,
-        a: View<f64, 2>,
-        b: View<f64, 2>,
-        mut c: ViewMut<f64, 2>,
-    ) -> Result<()> {
-        matmul_small(on, &a, &b, &mut c)
+    /// Takes the rows of `a` as its columns.
+    pub fn transpose_a(self) -> Self {
+        Self { transposed: Transposed { a: true, ..self.transposed }, ..self }
     }
-}
 
-macro_rules! halves {
-    ($($half:ty)*) => {$(
-        impl MatmulElement for $half {}
+    /// Takes the rows of `b` as its columns.
+    pub fn transpose_b(self) -> Self {
+        Self { transposed: Transposed { b: true, ..self.transposed }, ..self }
+    }
 
-        impl sealed::Multiply for $half {
-            fn multiply(on: &impl Target, a: View<Self, 2>, b: View<Self, 2>, mut c: ViewMut<Self, 2>) -> Result<()> {
-                let (capability, large) = (on.device().capability(), TENSOR[1]);
-                if capability < Tensor::OLDEST_GPU {
-                    matmul_small(on, &a, &b, &mut c)
-                } else if !suits_large_tiles(on, c.shape(), [large.width, large.height]) {
-                    matmul_tensor::<Self, 0>(on, &a, &b, &mut c)
-                } else if ROOMY_GPUS.contains(&capability) {
-                    matmul_tensor::<Self, 2>(on, &a, &b, &mut c)
-                } else {
-                    matmul_tensor::<Self, 1>(on, &a, &b, &mut c)
-                }
-            }
+    /// Adds this to each row of the product, before the epilogue.
+    pub fn bias(self, bias: &'a impl AsView<T>) -> Self {
+        Self { bias: Some(bias.view()), ..self }
+    }
+
+    /// Sets each element of `c` to `epilogue` of its sum and its `(x, y, z)`, rounded once.
+    ///
+    /// The sum is an `f64` for `f64`, and otherwise an `f32`.
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not fit each other.
+    pub fn run<const D: usize>(
+        self,
+        on: &impl Target,
+        c: &mut impl AsViewMut<T, D>,
+        epilogue: impl Fn(T::Sum, (usize, usize, usize)) -> T::Sum + Copy + 'static,
+    ) -> Result<()> {
+        let (Self { a, b, transposed, bias }, c) = (self, c.view_mut().in_3d());
+        let upright = |[x, y, z]: [usize; 3], is_transposed| {
+            if is_transposed { [y, x, z] } else { [x, y, z] }
+        };
+        let shapes = [
+            ("a", upright(a.shape(), transposed.a)),
+            ("b", upright(b.shape(), transposed.b)),
+            ("c", c.shape()),
+        ];
+        let [[k, m, of_a], [n, depth, of_b], [width, height, batch]] =
+            shapes.map(|(_, shape)| shape);
+        if (k, n, m) != (depth, width, height) {
+            let rule = "once transposed, `a` must be as wide as `b` is high, and `c` have the height of `a` and the width of `b`";
+            return Err(unfit("Matmul", rule, &shapes));
+        } else if ![of_a, of_b].iter().all(|&planes| planes == 1 || planes == batch) {
+            return Err(unfit(
+                "Matmul",
+                "each factor must have one plane, or as many as `c`",
+                &shapes,
+            ));
+        } else if let Some(bias) = bias.filter(|bias| bias.len() != width) {
+            let shapes = [("bias", bias.in_3d().shape()), shapes[2]];
+            return Err(unfit(
+                "Matmul",
+                "`bias` must have an element for each column of `c`",
+                &shapes,
+            ));
         }
-    )*};
-}
-halves!(F16 Bf16);
-
-fn suits_large_tiles(on: &impl Target, [width, height]: [usize; 2], tile: [usize; 2]) -> bool {
-    let whole_tiles = (width / tile[0]) * (height / tile[1]);
-    whole_tiles > on.device().multiprocessors() / MULTIPROCESSORS_PER_LARGE_TILE
+        let none = on.device().allocate(0)?;
+        T::multiply_batch(
+            on,
+            Batch { transposed, a, b, c, bias: bias.unwrap_or(none.view()) },
+            epilogue,
+        )
+    }
 }

@@ -2,6 +2,11 @@
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub(crate) mod api;
+#[cfg(not(target_arch = "nvptx64"))]
+mod choice;
+mod epilogue;
+mod hopper;
 mod plain;
 mod tensor;
+mod transposed;
 mod tuning;

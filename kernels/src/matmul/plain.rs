@@ -1,6 +1,7 @@
 //! The product in ordinary arithmetic. Each thread keeps squares of 4 by 4 sums in registers, and
 //! fetches the next step's factors while it works on this one's.
 
+use super::epilogue::{self, finishing, plane};
 use super::tuning::Plain;
 use crate::float::{Float, Real};
 use core::array::from_fn;
@@ -25,8 +26,50 @@ pub(super) fn matmul_small<T: Float>(
     c: Scatter2<T>,
     #[shared] tiles: Shared<Stages<<T as Float>::Wide, { SMALL.depth }, { line(SMALL) }>>,
 ) {
+    small(block, a, b, c, tiles, |sum, _| sum);
+}
+
+#[gpu_kernel(
+    block = (SMALL.threads(), 1, 1),
+    domain = (c.width().div_ceil(SMALL.side) * SMALL.threads(), c.height().div_ceil(SMALL.side), c.depth())
+)]
+pub(super) fn batch_small<T: Float<Wide = R>, R: Real>(
+    block: ThreadBlock,
+    a: Slice3<T>,
+    b: Slice3<T>,
+    c: Scatter3<T>,
+    bias: &[T],
+    epilogue: impl Fn(R, epilogue::Place) -> R,
+    #[shared] tiles: Shared<Stages<R, { SMALL.depth }, { line(SMALL) }>>,
+) {
+    let z = block.index().z;
+    small(
+        block,
+        plane(a, z),
+        plane(b, z),
+        c.plane(z),
+        tiles,
+        finishing(c.shape(), z, bias, epilogue),
+    );
+}
+
+#[inline(always)]
+fn small<T: Float>(
+    block: ThreadBlock,
+    a: Slice2<T>,
+    b: Slice2<T>,
+    c: Scatter2<T>,
+    tiles: Shared<Stages<T::Wide, { SMALL.depth }, { line(SMALL) }>>,
+    finish: impl Fn(T::Wide, Place) -> T::Wide,
+) {
     let fetch = |in_a, in_b| (square(a, in_a), square(b, in_b));
-    store(SMALL, block, multiply::<_, 1, 1, _, _>(SMALL, block, a.width(), tiles, fetch), c);
+    store(
+        SMALL,
+        block,
+        multiply::<_, 1, 1, _, _>(SMALL, block, a.width(), tiles, fetch),
+        c,
+        finish,
+    );
 }
 
 #[gpu_kernel(
@@ -42,6 +85,43 @@ pub(super) fn matmul_large(
     b: Slice2<f32>,
     c: Scatter2<f32>,
     #[shared] tiles: Shared<Stages<f32, { LARGE.depth }, { line(LARGE) }>>,
+) {
+    large(block, one, [a, b], c, tiles, |sum, _| sum);
+}
+
+#[gpu_kernel(
+    block = (LARGE.threads(), 1, 1),
+    domain = (c.width().div_ceil(LARGE.side) * LARGE.threads(), c.height().div_ceil(LARGE.side), c.depth())
+)]
+pub(super) fn batch_large(
+    block: ThreadBlock,
+    one: f32,
+    a: Slice3<f32>,
+    b: Slice3<f32>,
+    c: Scatter3<f32>,
+    bias: &[f32],
+    epilogue: impl Fn(f32, epilogue::Place) -> f32,
+    #[shared] tiles: Shared<Stages<f32, { LARGE.depth }, { line(LARGE) }>>,
+) {
+    let z = block.index().z;
+    large(
+        block,
+        one,
+        [plane(a, z), plane(b, z)],
+        c.plane(z),
+        tiles,
+        finishing(c.shape(), z, bias, epilogue),
+    );
+}
+
+#[inline(always)]
+fn large(
+    block: ThreadBlock,
+    one: f32,
+    [a, b]: [Slice2<f32>; 2],
+    c: Scatter2<f32>,
+    tiles: Shared<Stages<f32, { LARGE.depth }, { line(LARGE) }>>,
+    finish: impl Fn(f32, Place) -> f32,
 ) {
     let (left, top) = origin(LARGE, block);
     let is_whole = left + LARGE.side <= b.width()
@@ -72,7 +152,7 @@ pub(super) fn matmul_large(
     for sum in sums.as_flattened_mut().as_flattened_mut().as_flattened_mut() {
         *sum *= one;
     }
-    store(LARGE, block, sums, c);
+    store(LARGE, block, sums, c, finish);
 }
 
 /// Shared memory has a line for each place along the shared axis, in two stages. A line holds a
@@ -173,12 +253,14 @@ fn store<T: Float, const ACROSS: usize, const DOWN: usize>(
     block: ThreadBlock,
     sums: Sums<T::Wide, ACROSS, DOWN>,
     c: Scatter2<T>,
+    finish: impl Fn(T::Wide, Place) -> T::Wide,
 ) {
     let (left, top) = origin(tile, block);
     for (row, sums) in sums.as_flattened().iter().enumerate() {
         for (across, sums) in sums.iter().enumerate() {
             let (x, y) = own_quad(tile, block, (across, row / 4));
-            c.set_run((left + 4 * x, top + 4 * y + row % 4), sums.map(T::narrow));
+            let (x, y) = (left + 4 * x, top + 4 * y + row % 4);
+            c.set_run::<4>((x, y), from_fn(|at| T::narrow(finish(sums[at], (x + at, y)))));
         }
     }
 }

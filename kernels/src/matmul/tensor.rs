@@ -1,6 +1,7 @@
 //! The product of 16-bit floats on the tensor cores. Copies into shared memory run several steps
 //! ahead, and loads from it one tile ahead.
 
+use super::epilogue::{Place, finishing, plane};
 use super::tuning::{MOST_PER_WARP, TENSOR, Tensor};
 use crate::float::Float;
 use warpfit::mma::{Half, Left, Octet, Right, Sums};
@@ -24,6 +25,47 @@ pub(super) fn matmul_tensor<T: Half + Float<Wide = f32>, const TILE: usize>(
     b: Slice2<T>,
     c: Scatter2<T>,
     #[shared(len = TENSOR[TILE].stages * stage_len(TENSOR[TILE]))] stages: Shared<[Octet<T>]>,
+) {
+    product::<T, TILE>(block, a, b, c, stages, |sum, _| sum);
+}
+
+#[gpu_kernel(
+    targets(sm_80),
+    block = (TENSOR[TILE].threads(), 1, 1),
+    domain = (
+        c.width().div_ceil(TENSOR[TILE].width) * TENSOR[TILE].threads(),
+        c.height().div_ceil(TENSOR[TILE].height),
+        c.depth()
+    )
+)]
+pub(super) fn batch_tensor<T: Half + Float<Wide = f32>, const TILE: usize>(
+    block: ThreadBlock,
+    a: Slice3<T>,
+    b: Slice3<T>,
+    c: Scatter3<T>,
+    bias: &[T],
+    epilogue: impl Fn(f32, Place) -> f32,
+    #[shared(len = TENSOR[TILE].stages * stage_len(TENSOR[TILE]))] stages: Shared<[Octet<T>]>,
+) {
+    let z = block.index().z;
+    product::<T, TILE>(
+        block,
+        plane(a, z),
+        plane(b, z),
+        c.plane(z),
+        stages,
+        finishing(c.shape(), z, bias, epilogue),
+    );
+}
+
+#[inline(always)]
+fn product<T: Half + Float<Wide = f32>, const TILE: usize>(
+    block: ThreadBlock,
+    a: Slice2<T>,
+    b: Slice2<T>,
+    c: Scatter2<T>,
+    stages: Shared<[Octet<T>]>,
+    finish: impl Fn(f32, (usize, usize)) -> f32,
 ) {
     let tile = const { TENSOR[TILE] };
     let stages = &stages.as_slots()[..tile.stages * stage_len(tile)];
@@ -72,7 +114,9 @@ pub(super) fn matmul_tensor<T: Half + Float<Wide = f32>, const TILE: usize>(
     let (x, y) = warp_origin(block.warp(), tile);
     for (down, sums) in sums.iter().enumerate().take(tile.per_warp) {
         for (across, &sums) in sums.iter().enumerate().take(tile.per_warp) {
-            store(block.warp(), sums, c, (left + x + 16 * across, top + y + 16 * down));
+            let (left, top) = (left + x + 16 * across, top + y + 16 * down);
+            let sums = sums.map(block.warp(), |(x, y), sum| finish(sum, (left + x, top + y)));
+            crate::tiles::store(block.warp(), sums, c, (left, top));
         }
     }
 }
@@ -146,23 +190,6 @@ fn multiply<T: Half, const TILE: usize>(
     }
     block.wait_for_copies::<0>();
     sums
-}
-
-/// Neighbouring lanes trade pairs, so that each writes runs of four.
-#[inline(always)]
-fn store<T: Float<Wide = f32>>(
-    warp: Warp,
-    sums: Sums,
-    c: Scatter2<T>,
-    (left, top): (usize, usize),
-) {
-    let is_odd = warp.lane() % 2 == 1;
-    for &[((x, y), near), (_, far)] in sums.pairs(warp).as_chunks().0 {
-        let (near, far) = (near.map(T::narrow), far.map(T::narrow));
-        let traded = warp.shuffle_xor(if is_odd { near } else { far }, 1);
-        let (x, [p, q], [r, s]) = if is_odd { (x + 6, traded, far) } else { (x, near, traded) };
-        c.set_run((left + x, top + y), [p, q, r, s]);
-    }
 }
 
 /// Where a warp's square starts in its block's part of the result.

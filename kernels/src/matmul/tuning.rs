@@ -62,3 +62,10 @@ pub(super) const ROOMY_GPUS: [u32; 4] = [80, 90, 100, 103];
 
 /// Large tiles win once there is one for every so many multiprocessors.
 pub(super) const MULTIPROCESSORS_PER_LARGE_TILE: usize = 3;
+
+/// Hopper's pipelines serve this generation alone.
+pub(super) const HOPPER: u32 = 90;
+/// Rows of clusters' tiles that are done together, so that their factors stay in the L2 cache.
+pub(super) const BAND: u32 = 8;
+/// The narrow pipeline wins over the small tiles once there is a tile of it for every so many multiprocessors.
+pub(super) const MULTIPROCESSORS_PER_NARROW_TILE: usize = 8;

@@ -2,21 +2,53 @@
 
 use super::kernels::{self, ArgmaxInstance, DotInstance, Operation, ReduceInstance};
 use super::ordered;
-use crate::sequence::number::Number;
+use super::stored::Stored;
 use crate::sequence::tuning::reduce::{MOST_BLOCKS, MOST_TILES, ONE_BLOCK, TILE};
 use crate::sequence::words::{pack, unpack, with_words};
-use warpfit::{AsView, AsViewMut, Buffer, Pod, Result, Stream, Target, View, ViewMut, gpu_fn};
+use warpfit::{
+    AsView, AsViewMut, Bf16, Buffer, F16, Pod, Result, Stream, Target, View, ViewMut, gpu_fn,
+};
 
-/// What [`sum`] and the other reductions take: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
+/// What [`sum`] and the other reductions take: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`, and [`F16`] and
+/// [`Bf16`], which are summed in `f32` and rounded once.
 #[expect(private_bounds, reason = "they seal it")]
-pub trait Reducible: Pod + Number + ReduceInstance + DotInstance + ArgmaxInstance {}
+pub trait Reducible: Pod + PartialOrd + Reduced {}
 
-impl Reducible for u32 {}
-impl Reducible for i32 {}
-impl Reducible for u64 {}
-impl Reducible for i64 {}
-impl Reducible for f32 {}
-impl Reducible for f64 {}
+trait Kernels: Stored + ReduceInstance + DotInstance + ArgmaxInstance {}
+
+impl<T: Stored + ReduceInstance + DotInstance + ArgmaxInstance> Kernels for T {}
+
+trait Reduced: Kernels + Stored<Wide: Kernels + Stored<Wide = <Self as Stored>::Wide>> {
+    /// Leaves in `result` the total that `reduce` writes.
+    fn finish(
+        on: &impl Target,
+        result: ViewMut<Self>,
+        reduce: impl FnOnce(ViewMut<Self::Wide>) -> Result<()>,
+    ) -> Result<()>;
+}
+
+macro_rules! reducible {
+    ($($number:ty)*; $($half:ty)*) => {
+        $(impl Reducible for $number {}
+
+        impl Reduced for $number {
+            fn finish(_: &impl Target, result: ViewMut<Self>, reduce: impl FnOnce(ViewMut<Self>) -> Result<()>) -> Result<()> {
+                reduce(result)
+            }
+        })*
+
+        $(impl Reducible for $half {}
+
+        impl Reduced for $half {
+            fn finish(on: &impl Target, mut result: ViewMut<Self>, reduce: impl FnOnce(ViewMut<f32>) -> Result<()>) -> Result<()> {
+                let mut total = on.device().allocate(1)?;
+                reduce(total.view_mut())?;
+                kernels::narrow(on, &total, &mut result)
+            }
+        })*
+    };
+}
+reducible!(u32 i32 u64 i64 f32 f64; F16 Bf16);
 
 /// The sum of the elements.
 ///
@@ -90,11 +122,12 @@ pub fn argmax_into<T: Reducible>(
     result: &mut impl AsViewMut<usize>,
 ) -> Result<()> {
     let (share, blocks) = shares(x.view().len());
-    let (none, mut value) = (on.device().allocate(0)?, on.device().allocate::<T>(1)?);
+    let (none, mut value) = (on.device().allocate(0)?, on.device().allocate::<T::Wide>(1)?);
     if blocks == 1 {
         return kernels::argmax(on, share, x, &none, &mut value, result);
     }
-    let (mut values, mut origins) = (on.device().allocate(blocks)?, on.device().allocate(blocks)?);
+    let (mut values, mut origins) =
+        (on.device().allocate::<T::Wide>(blocks)?, on.device().allocate(blocks)?);
     kernels::argmax(on, share, x, &none, &mut values, &mut origins)?;
     kernels::argmax(on, ONE_BLOCK, &values, &origins, &mut value, result)
 }
@@ -106,13 +139,9 @@ pub fn dot_into<T: Reducible>(
     y: &impl AsView<T>,
     result: &mut impl AsViewMut<T>,
 ) -> Result<()> {
-    let (share, blocks) = shares(x.view().len());
-    if blocks == 1 {
-        return kernels::dot(on, share, x, y, result);
-    }
-    let mut partial = on.device().allocate(blocks)?;
-    kernels::dot(on, share, x, y, &mut partial)?;
-    sum_into(on, &partial, result)
+    in_two_stages(on, Operation::Sum, x.view().len(), result.view_mut(), |share, mut totals| {
+        kernels::dot(on, share, x, y, &mut totals)
+    })
 }
 
 /// The elements, combined in their order. That of no elements is `identity`.
@@ -236,8 +265,27 @@ fn by_operation<T: Reducible>(
     x: View<T>,
     result: ViewMut<T>,
 ) -> Result<()> {
-    in_stages(on, x, result, |share, x, mut result| {
-        kernels::reduce(on, operation, share, &x, &mut result)
+    in_two_stages(on, operation, x.len(), result, |share, mut totals| {
+        kernels::reduce(on, operation, share, &x, &mut totals)
+    })
+}
+
+/// `first` leaves a total for each `share` of `len` elements, and `operation` combines those.
+fn in_two_stages<T: Reducible>(
+    on: &impl Target,
+    operation: Operation,
+    len: usize,
+    result: ViewMut<T>,
+    first: impl FnOnce(usize, ViewMut<T::Wide>) -> Result<()>,
+) -> Result<()> {
+    T::finish(on, result, |mut total| {
+        let (share, blocks) = shares(len);
+        if blocks == 1 {
+            return first(share, total);
+        }
+        let mut partial = on.device().allocate(blocks)?;
+        first(share, partial.view_mut())?;
+        kernels::reduce::<T::Wide>(on, operation, shares(blocks).0, &partial, &mut total)
     })
 }
 

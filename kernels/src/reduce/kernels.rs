@@ -1,9 +1,12 @@
 //! Reductions whose operation commutes, so that threads may take interleaved elements.
 
+use super::stored::Stored;
 use crate::sequence::number::Number;
-use crate::sequence::quads::Quads;
+use crate::sequence::quads::{Quad, Quads};
 use crate::sequence::tuning::reduce::{ROWS, THREADS, TILE};
+use warpfit::mma::Half;
 use warpfit::prelude::*;
+use warpfit::{Bf16, F16, Pair};
 
 #[derive(Clone, Copy, DeviceCopy)]
 pub(crate) enum Operation {
@@ -15,19 +18,19 @@ pub(crate) enum Operation {
 #[gpu_kernel(
     block = THREADS,
     domain = x.len().div_ceil(share).max(1) * THREADS,
-    instances(T = [u32, i32, u64, i64, f32, f64])
+    instances(T = [u32, i32, u64, i64, f32, f64, F16, Bf16])
 )]
-pub(crate) fn reduce<T: Number>(
+pub(crate) fn reduce<T: Stored>(
     block: ThreadBlock,
     operation: Operation,
     share: usize,
     x: &[T],
-    #[per_block] result: Option<&mut T>,
+    #[per_block] result: Option<&mut T::Wide>,
 ) {
     let total = match operation {
-        Operation::Sum => fold(block, share, x, T::ZERO, T::plus),
-        Operation::Min => fold(block, share, x, T::TOP, T::lesser),
-        Operation::Max => fold(block, share, x, T::BOTTOM, T::greater),
+        Operation::Sum => fold(block, share, x, T::Wide::ZERO, T::Wide::plus),
+        Operation::Min => fold(block, share, x, T::Wide::TOP, T::Wide::lesser),
+        Operation::Max => fold(block, share, x, T::Wide::BOTTOM, T::Wide::greater),
     };
     if let Some(result) = result {
         *result = total;
@@ -38,22 +41,22 @@ pub(crate) fn reduce<T: Number>(
     block = THREADS,
     domain = x.len().div_ceil(share).max(1) * THREADS,
     requires(x.len() == y.len()),
-    instances(T = [u32, i32, u64, i64, f32, f64])
+    instances(T = [u32, i32, u64, i64, f32, f64, F16, Bf16])
 )]
-pub(crate) fn dot<T: Number>(
+pub(crate) fn dot<T: Stored>(
     block: ThreadBlock,
     share: usize,
     x: &[T],
     y: &[T],
-    #[per_block] result: Option<&mut T>,
+    #[per_block] result: Option<&mut T::Wide>,
 ) {
-    let mut total = T::ZERO;
+    let mut total = T::Wide::ZERO;
     for quads in tiles(block, share, x.len()) {
-        let (x, y) = (quads.read::<T, ROWS>(x, T::ZERO), quads.read::<T, ROWS>(y, T::ZERO));
+        let (x, y) = (read(quads, x, T::Wide::ZERO), read(quads, y, T::Wide::ZERO));
         let pairs = x.as_flattened().iter().zip(y.as_flattened());
-        total = total.plus(pairs.fold(T::ZERO, |sum, (x, y)| sum.plus(x.times(*y))));
+        total = total.plus(pairs.fold(T::Wide::ZERO, |sum, (x, y)| sum.plus(x.times(*y))));
     }
-    let total = block.reduce(total, T::plus);
+    let total = block.reduce(total, T::Wide::plus);
     if let Some(result) = result {
         *result = total;
     }
@@ -64,22 +67,22 @@ pub(crate) fn dot<T: Number>(
     block = THREADS,
     domain = x.len().div_ceil(share) * THREADS,
     requires(!x.is_empty()),
-    instances(T = [u32, i32, u64, i64, f32, f64])
+    instances(T = [u32, i32, u64, i64, f32, f64, F16, Bf16])
 )]
-pub(crate) fn argmax<T: Number>(
+pub(crate) fn argmax<T: Stored>(
     block: ThreadBlock,
     share: usize,
     x: &[T],
     origins: &[usize],
-    #[per_block] value: Option<&mut T>,
+    #[per_block] value: Option<&mut T::Wide>,
     #[per_block] result: Option<&mut usize>,
 ) {
     // If nothing exceeds `BOTTOM`, the first element is as great as any.
-    let (mut best, mut index) = (T::BOTTOM, 0);
+    let (mut best, mut index) = (T::Wide::BOTTOM, 0);
     for quads in tiles(block, share, x.len()) {
-        let values = quads.read::<T, ROWS>(x, T::BOTTOM);
+        let values = read(quads, x, T::Wide::BOTTOM);
         let values = values.as_flattened();
-        let greatest = values.iter().copied().fold(T::BOTTOM, T::greater);
+        let greatest = values.iter().copied().fold(T::Wide::BOTTOM, T::Wide::greater);
         if greatest.exceeds(best) {
             let offset = values.iter().enumerate().rfold(0, |later, (i, value)| {
                 if *value == greatest { (i / 4 * quads.stride + i % 4) as u32 } else { later }
@@ -87,24 +90,35 @@ pub(crate) fn argmax<T: Number>(
             (best, index) = (greatest, quads.first + offset as usize);
         }
     }
-    let greatest = block.reduce(best, T::greater);
+    let greatest = block.reduce(best, T::Wide::greater);
     let index = block.reduce(if greatest.exceeds(best) { usize::MAX } else { index }, usize::min);
     if let (Some(value), Some(result)) = (value, result) {
         (*value, *result) = (greatest, origins.get(index).copied().unwrap_or(index));
     }
 }
 
+#[gpu_kernel(instances(T = [F16, Bf16]))]
+pub(crate) fn narrow<T: Half>(total: &f32, result: &mut T) {
+    *result = Pair::from_f32([*total; 2]).0[0];
+}
+
 #[inline(always)]
-fn fold<T: Number>(
+fn read<T: Stored>(quads: Quads, from: &[T], fill: T::Wide) -> [Quad<T::Wide>; ROWS] {
+    let stored = quads.read::<T, ROWS>(from, T::constant(fill));
+    core::array::from_fn(|row| core::array::from_fn(|at| stored[row][at].widen()))
+}
+
+#[inline(always)]
+fn fold<T: Stored>(
     block: ThreadBlock,
     share: usize,
     x: &[T],
-    identity: T,
-    combine: impl Fn(T, T) -> T + Copy,
-) -> T {
+    identity: T::Wide,
+    combine: impl Fn(T::Wide, T::Wide) -> T::Wide + Copy,
+) -> T::Wide {
     let mut total = identity;
     for quads in tiles(block, share, x.len()) {
-        let values = quads.read::<T, ROWS>(x, identity);
+        let values = read(quads, x, identity);
         total = combine(total, values.as_flattened().iter().copied().fold(identity, combine));
     }
     block.reduce(total, combine)

@@ -5,3 +5,4 @@ pub(crate) mod api;
 pub(crate) mod custom;
 mod kernels;
 mod ordered;
+mod stored;

@@ -33,6 +33,11 @@ impl Quads {
                 // SAFETY: `are_whole` has checked the bounds, the alignment and the size.
                 *quad = unsafe { self.place::<u128, T>(from, row).read().1 };
             }
+        } else if size_of::<T>() == 2 && self.are_whole::<u64, T>(from) {
+            for (row, quad) in quads[..self.rows].iter_mut().enumerate() {
+                // SAFETY: as above.
+                *quad = unsafe { self.place::<u64, T>(from, row).read().1 };
+            }
         } else {
             for (row, quad) in quads[..self.rows].iter_mut().enumerate() {
                 for (i, element) in quad.iter_mut().enumerate() {

@@ -25,13 +25,17 @@ mod sequence;
 mod sort;
 
 // Algorithms on matrices, and random numbers.
+#[cfg(feature = "attention")]
+mod attention;
 #[cfg(feature = "matmul")]
 mod matmul;
-#[cfg(any(feature = "matmul", feature = "rows", feature = "transpose"))]
+#[allow(unused, reason = "each family uses a part of it")]
 mod matrix;
 #[cfg(feature = "random")]
 mod random;
 #[cfg(feature = "rows")]
 mod rows;
+#[cfg(feature = "top_k")]
+mod top_k;
 #[cfg(feature = "transpose")]
 mod transpose;

@@ -28,6 +28,8 @@ macro_rules! numbers {
 }
 numbers! {
     u8: 0.0, |x| x as u8, u8::from;
+    u32: 0.0, |x| x as i32 as u32, u32::from;
+    i32: 0.0, |x| x as i32, i32::from;
     f32: 1e-5, |x| x as f32, f32::from;
     f64: 1e-13, f64::from, f64::from;
     F16: 1e-3, |x| F16::from_f32(x as f32), F16::to_f32;

@@ -1,7 +1,8 @@
+use crate::matrix::Number;
 use crate::sequence::{
     Affine, Element, LARGE, affine, assert_refused, cases, for_each_element, then,
 };
-use warpfit::{Device, Result};
+use warpfit::{Bf16, Device, F16, Result};
 use warpfit_kernels::{Reducible, argmax, argmax_into, dot, max, min, sum, sum_into};
 
 for_each_element!(matches_a_loop);
@@ -19,6 +20,25 @@ fn matches_a_loop<T: Element + Reducible>(gpu: &Device) -> Result<()> {
         assert_eq!(argmax(gpu, &xs)?, x.iter().position(|x| Some(*x) == greatest));
     }
     Ok(())
+}
+
+#[test]
+fn halves_are_summed_in_singles_and_rounded_once() -> Result<()> {
+    fn check<T: Number + Reducible>(gpu: &Device) -> Result<()> {
+        for mut case in cases(gpu, &[0, 1, 70_001, 8195]) {
+            let x = case.draw(|rng| f64::from(rng.i8(-3..=3)) / 16.0);
+            let on_gpu = case.upload(gpu, &Vec::from_iter(x.iter().copied().map(T::of)))?;
+            let (xs, rounded) = (on_gpu.slice(case.offset..)?, |exact| T::of(exact).value());
+            let greatest = x.iter().copied().reduce(f64::max);
+            assert_eq!(sum(gpu, &xs)?.value(), rounded(x.iter().sum()));
+            assert_eq!(dot(gpu, &xs, &xs)?.value(), rounded(x.iter().map(|x| x * x).sum()));
+            assert_eq!(min(gpu, &xs)?.map(T::value), x.iter().copied().reduce(f64::min));
+            assert_eq!(max(gpu, &xs)?.map(T::value), greatest);
+            assert_eq!(argmax(gpu, &xs)?, x.iter().position(|x| Some(*x) == greatest));
+        }
+        Ok(())
+    }
+    check::<F16>(&Device::best()?).and(check::<Bf16>(&Device::best()?))
 }
 
 #[test]
