@@ -91,3 +91,28 @@ fn documentation_shows_the_wrapper_and_needs_no_rust_src() {
     assert_has(&page, "Scales each element.");
     assert_has(&page, "AsViewMut");
 }
+
+/// The number of bytes depends on the version of `ptxas`, so this is no snapshot.
+#[test]
+fn spills_can_be_denied() {
+    let project = Project::new("spills");
+    project.write(
+        "src/lib.rs",
+        "
+use warpfit::prelude::*;
+
+#[gpu_kernel(block = 32, domain = 32, max_registers = 24, deny(spills))]
+fn reverse(block: ThreadBlock, x: Scatter<[u32; 64]>) {
+    let own = x[block.rank()].get();
+    block.sync();
+    x[31 - block.rank()].set(own);
+}
+",
+    );
+    let ptxas = std::env::var_os("WARPFIT_PTXAS").map(|path| ("WARPFIT_PTXAS", path));
+    let output = project.cargo("check").envs(ptxas).output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success(), "{said}");
+    assert_has(&said, "`reverse` spills ");
+    assert_has(&said, "bytes a thread on sm_70, which it denies");
+}

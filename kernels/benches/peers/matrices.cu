@@ -1,4 +1,4 @@
-// A device copy, cuBLAS and cuRAND, for src/matrices.rs.
+// A device copy, cuBLAS and cuRAND, for src/matrices.rs and src/products.rs.
 #include "peer.cuh"
 #include <cublas_v2.h>
 #include <curand.h>
@@ -9,7 +9,7 @@ PEER(copy_matrix) {
                            cudaMemcpyDeviceToDevice, stream);
 }
 
-// A, B, C, side. cuBLAS goes by columns, so the factors swap. This compute type rules out TF32.
+// A, B, C, and the rows, columns and depth of the product. cuBLAS goes by columns, so the factors swap. This compute type rules out TF32.
 static int multiply(cudaStream_t stream, const uint64_t* arguments, cudaDataType type) {
     static cublasHandle_t handle;
     if (!handle) {
@@ -17,10 +17,10 @@ static int multiply(cudaStream_t stream, const uint64_t* arguments, cudaDataType
         if (int error = cublasSetStream(handle, stream)) return error;
     }
     const float one = 1, zero = 0;
-    const int side = arguments[3];
-    return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, side, side, side, &one,
-                        address<void>(arguments[1]), type, side, address<void>(arguments[0]), type, side, &zero,
-                        address<void>(arguments[2]), type, side, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    const int rows = arguments[3], columns = arguments[4], depth = arguments[5];
+    return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, columns, rows, depth, &one,
+                        address<void>(arguments[1]), type, columns, address<void>(arguments[0]), type, depth, &zero,
+                        address<void>(arguments[2]), type, columns, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
 }
 
 PEER(matmul_f32) { return multiply(stream, arguments, CUDA_R_32F); }

@@ -1,19 +1,17 @@
 """Times row norms and softmax in PyTorch and Triton, for src/matrices.rs.
 
 Each argument is a shape, WIDTHxHEIGHT. Each line of output is an algorithm, a shape, a peer and
-its time in seconds, measured as src/harness.rs does.
+its time in seconds.
 """
 
-import statistics
 import sys
-from collections.abc import Callable
 from functools import partial
 
 import torch
 import triton
 import triton.language as tl
+from timing import seconds
 
-RUNS, MOST_RUNS, LEAST_SECONDS, SHORT_SECONDS = 15, 201, 0.02, 1e-4
 # Triton gets the best of these: the elements that a program takes at least, and a thread.
 TILINGS = [(1024, 8), (2048, 16), (4096, 32)]
 
@@ -32,27 +30,6 @@ def softmax(x: tl.tensor, out: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexp
     values = tl.load(x + places)
     powers = tl.exp(values - tl.max(values, axis=1)[:, None])
     tl.store(out + places, powers / tl.sum(powers, axis=1)[:, None])
-
-
-def times(work: Callable[[], object], runs: int, is_short: bool) -> list[float]:
-    event = partial(torch.cuda.Event, enable_timing=True)
-    events = [(event(), event()) for _ in range(runs)]
-    for start, end in events:
-        if is_short:
-            torch.cuda.synchronize()
-        start.record()
-        work()
-        end.record()
-    torch.cuda.synchronize()
-    return [float(start.elapsed_time(end)) / 1e3 for start, end in events]
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """The median of the device's times, after four runs to warm up."""
-    times(work, 1, is_short=False)
-    rough = min(times(work, 3, is_short=True))
-    runs = min(max(int(LEAST_SECONDS / rough), RUNS), MOST_RUNS) | 1
-    return statistics.median(times(work, runs, is_short=rough < SHORT_SECONDS))
 
 
 def measure(shape: str) -> None:

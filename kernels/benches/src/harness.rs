@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
 use warpfit::Pod;
 use warpfit::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use warpfit::cudarc::driver::{CudaEvent, DevicePtr};
@@ -70,6 +71,22 @@ impl Bench {
             0 => Ok(()),
             code => Err(format!("the peer `{name}` failed with code {code}").into()),
         })
+    }
+
+    /// What one of the peers' scripts prints.
+    pub(crate) fn python(
+        &self,
+        script: &str,
+        arguments: impl Iterator<Item = String>,
+    ) -> Outcome<String> {
+        let mut python = Command::new("python3");
+        let output = python
+            .arg(self.peers.join(script))
+            .args(arguments)
+            .stderr(Stdio::inherit())
+            .output()?;
+        check(script, output.status.success())?;
+        Ok(String::from_utf8(output.stdout)?)
     }
 
     /// Where a view lies, for a peer that runs on the default stream.

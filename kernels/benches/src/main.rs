@@ -3,14 +3,17 @@
 //! `scripts/bundle` builds it, and `bundle/run bench [SUITE...]` runs it.
 
 mod accuracy;
+mod attention;
 mod chart;
 mod classic;
 mod cubecl;
+mod halves;
 mod harness;
 mod launching;
 mod limits;
 mod matrices;
 mod planner;
+mod products;
 mod raw;
 mod runtime;
 mod sequences;
@@ -25,6 +28,8 @@ const SUITES: &[Suite] = &[
     ("launching", launching::run),
     ("classic", classic::run),
     ("matrices", matrices::run),
+    ("products", products::run),
+    ("attention", attention::run),
     ("accuracy", accuracy::run),
     ("limits", limits::run),
     ("planner", planner::run),

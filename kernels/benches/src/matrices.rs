@@ -1,7 +1,6 @@
 //! The algorithms on matrices and the random numbers, against `peers/matrices.cu` and `peers/rows.py`.
 
-use crate::harness::{Bench, LENS, Outcome, check};
-use std::process::{Command, Stdio};
+use crate::harness::{Bench, LENS, Outcome};
 use warpfit::prelude::*;
 use warpfit::{Bf16, F16, Pod};
 use warpfit_kernels::{
@@ -91,13 +90,7 @@ fn row_shape(width: usize, len: usize) -> (usize, usize) {
 
 fn time_rows_in_python(bench: &Bench) -> Outcome<String> {
     let shapes = ROW_WIDTHS.iter().flat_map(|&width| LENS.map(|len| row_shape(width, len)));
-    let output = Command::new("python3")
-        .arg(bench.peers.join("rows.py"))
-        .args(shapes.map(|(width, height)| format!("{width}x{height}")))
-        .stderr(Stdio::inherit())
-        .output()?;
-    check("rows.py", output.status.success())?;
-    Ok(String::from_utf8(output.stdout)?)
+    bench.python("rows.py", shapes.map(|(width, height)| format!("{width}x{height}")))
 }
 
 fn fastest_peer<'a>(
@@ -154,8 +147,8 @@ fn products<T: MatmulElement>(
         let (gpu, len, square) = (&bench.gpu, side * side, (side, side));
         let factor = |seed| converted(&bench.random(seed, len)?, narrow);
         let (a, b, mut c, other) = (factor(1)?, factor(2)?, gpu.zeros(len)?, gpu.zeros(len)?);
-        let arguments =
-            [bench.address(&a)?, bench.address(&b)?, bench.address(&other)?, side as u64];
+        let addresses = [bench.address(&a)?, bench.address(&b)?, bench.address(&other)?];
+        let arguments = [addresses, [side as u64; 3]].concat();
         let peer = format!("matmul_{name}");
         // SAFETY: the three buffers are squares of that side and type.
         let call_peer = unsafe { bench.peer(&peer, &arguments) }?;
