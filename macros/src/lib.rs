@@ -50,6 +50,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// | `#[shared(len = n)] Shared<[T]>` | nothing | Shared memory; `n` may use `block_size` |
 /// | `#[per_warp]`, `#[per_block] Option<&mut T>` | `&mut buffer` | An element, for the first thread |
 /// | `#[tile(w, h)] Scatter2<T>`, `Slice2<T>` and kin | as without | This block's part of the view |
+/// | `#[roles] Roles` | nothing | Splits the block into a producer and consumers; see `warpfit::pipeline` |
+/// | `#[bulk] Source2<T>`, `Sink2<T>` and kin | a 2-D or 3-D view | What tiles are copied from and to |
+/// | `#[shared] Pipeline<[S; N]>`, `#[shared] &S` | nothing | Stages of tiles, and tiles outside them |
 /// | `*const T`, `*mut T` | `&buffer`, `&mut buffer` | Its address, in an `unsafe fn` |
 ///
 /// # Options
@@ -61,8 +64,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// | `block = n`, `block = (w, h)` | The only block size to launch with |
 /// | `instances(T = [f32, f64], N = [4])` | The only types or numbers that these generic parameters may be |
 /// | `fast_math`, `no_fma` | Looser or stricter floats |
-/// | `targets(sm_61, sm_90)` | What to emit PTX for, in place of `sm_70` |
-/// | `deny(local_memory, f64)` | Makes the use of these a compile error |
+/// | `targets(sm_61, sm_90a)` | What to emit PTX for, in place of `sm_70` |
+/// | `ptx = 8.4` | The least version of PTX to declare |
+/// | `max_registers = n`, `min_blocks = n` | Limits on a thread's registers |
+/// | `cluster = n` | Runs blocks in clusters of `n` |
+/// | `persistent` | Launches no more blocks than run at once |
+/// | `deny(local_memory, f64, spills)` | Makes the use of these a compile error |
 #[proc_macro_attribute]
 pub fn gpu_kernel(options: TokenStream, function: TokenStream) -> TokenStream {
     kernel::expand(options.into(), function.into()).into()

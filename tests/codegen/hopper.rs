@@ -62,6 +62,8 @@ fn a_pipeline_has_its_maps_and_hands_its_registers_over() {
         (".maxnreg 168", 1),
         ("setmaxnreg.dec.sync.aligned.u32 40;", 1),
         ("setmaxnreg.inc.sync.aligned.u32 232;", 1),
+        ("after_tile_reads", 0),
+        ("mov.u32 start, %clock", 1),
     ]);
     let file = tempfile::Builder::new().suffix(".ptx").tempfile().unwrap();
     std::fs::write(&file, ptx.0).unwrap();
@@ -73,9 +75,31 @@ fn a_pipeline_has_its_maps_and_hands_its_registers_over() {
         .output()
         .unwrap()
         .stderr;
-    // That is how it tells of products that it has serialised, and of a hand-over that it has ignored.
+    // That is how it numbers a product that it has serialised, a wait that it has added, or a hand-over that it has ignored.
     let said = String::from_utf8_lossy(&said);
-    assert!(said.contains("Used 168 registers") && !said.contains("Performance Loss"), "{said}");
+    assert!(said.contains("Used 168 registers") && !said.contains("(C75"), "{said}");
+}
+
+#[gpu_kernel(targets(sm_90), block = 256, domain = 256)]
+fn corner(
+    #[roles] roles: Roles,
+    #[bulk] from: Source2<Bf16>,
+    to: Scatter<Bf16>,
+    #[shared] stages: Pipeline<[Square; 1]>,
+) {
+    roles.split(
+        |mut producer| {
+            let stage = stages.acquire(&mut producer);
+            stage.load(&stage, from, (0, 0));
+        },
+        |group| to[0].set(stages.wait(group).get((0, 0))),
+    );
+}
+
+#[test]
+fn a_stage_that_was_read_by_loads_is_fenced_before_its_release() {
+    let ptx = Ptx::of(|on, cpu| corner(on, &cpu.zeros(8)?.shaped((8, 1))?, &mut cpu.zeros(1)?));
+    ptx.assert_counts(&[("fence.proxy.async.shared::cta; // __warpfit_after_tile_reads", 1)]);
 }
 
 #[gpu_kernel(block = 64, domain = 64, ptx = 8.4, min_blocks = 4)]

@@ -33,7 +33,7 @@ pub(super) fn tables(modules: &[Module], fits: &[Vec<Fit>]) -> String {
 fn row(module: &Module, Fit { gpu, usage, .. }: &Fit) -> String {
     let figures = match (usage, module.target_for(gpu.capability())) {
         (Some(usage), _) => figures(usage),
-        (None, Some(other)) => format!("takes the kernel's module for sm_{other}"),
+        (None, Some(other)) => format!("takes the kernel's module for {other}"),
         (None, None) => "older than the kernel's target".into(),
     };
     format!("    sm_{:<4} {:<19} {figures}\n", gpu.capability(), gpu.name())

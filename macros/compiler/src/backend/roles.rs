@@ -1,4 +1,4 @@
-//! What the back end adds to a kernel with pipelines: its tensor maps, and each role's registers.
+//! What the back end adds to a kernel with pipelines: its tensor maps, each role's registers, and its fences.
 
 use crate::image::Target;
 use crate::interface::Outline;
@@ -14,6 +14,9 @@ const PRODUCER_AT_LEAST: u64 = 32;
 /// What the device crate writes in place of each role's count.
 const PRODUCER_MARK: &str = "__warpfit_producer_registers";
 const CONSUMER_MARK: &str = "__warpfit_consumer_registers";
+/// What it writes where a thread loads from a tile, and beside a fence that only such loads need.
+const READ_MARK: &str = "__warpfit_reads_a_tile";
+const FENCE_MARK: &str = "__warpfit_after_tile_reads";
 
 /// The registers of each thread at the launch, and after the producer has given up what it can spare.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +44,10 @@ impl HandOver {
 /// The module of a kernel with roles, which has one entry.
 pub(super) fn finish(ptx: &str, outline: &Outline, hand_over: Option<HandOver>) -> String {
     let (mut text, mut is_in_head) = (String::new(), false);
+    let mut unneeded = vec![if ptx.contains(READ_MARK) { READ_MARK } else { FENCE_MARK }];
+    if hand_over.is_none() {
+        unneeded.extend([PRODUCER_MARK, CONSUMER_MARK]);
+    }
     for line in ptx.lines() {
         is_in_head |= line.starts_with(".visible .entry ");
         if line == ")" && std::mem::take(&mut is_in_head) {
@@ -51,7 +58,7 @@ pub(super) fn finish(ptx: &str, outline: &Outline, hand_over: Option<HandOver>) 
             }
             text.push('\n');
         }
-        if hand_over.is_some() || !(line.contains(PRODUCER_MARK) || line.contains(CONSUMER_MARK)) {
+        if !unneeded.iter().any(|mark| line.contains(mark)) {
             text.extend([line, "\n"]);
         }
     }

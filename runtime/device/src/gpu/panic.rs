@@ -9,6 +9,11 @@ use core::fmt::{Arguments, Debug};
 use core::panic::{Location, PanicInfo};
 use core::sync::atomic::{AtomicU32, Ordering};
 
+unsafe extern "C" {
+    /// The compiler replaces each call by a constant.
+    safe fn __warpfit_has_roles() -> bool;
+}
+
 #[panic_handler]
 fn panic(info: &PanicInfo) -> ! {
     let at = info.location().unwrap_or(Location::caller());
@@ -69,6 +74,9 @@ fn report_message(at: &Location, message: &str) -> ! {
 #[cold]
 #[unsafe(export_name = "__warpfit_report")]
 fn report(at: &Location, cause: Cause, first: usize, second: usize, third: usize) -> ! {
+    if __warpfit_has_roles() {
+        super::pipeline::outlast_products();
+    }
     // Reading first keeps a million failing threads from queueing at one atomic.
     if has_faulted() || claim().swap(1, Ordering::Relaxed) != 0 {
         exit();
@@ -126,10 +134,6 @@ pub(super) fn has_faulted() -> bool {
 
 #[inline(always)]
 pub(super) fn exit() -> ! {
-    unsafe extern "C" {
-        /// The compiler replaces each call by a constant.
-        safe fn __warpfit_has_roles() -> bool;
-    }
     if __warpfit_has_roles() {
         super::leave::leave(true);
     }

@@ -10,15 +10,47 @@ use core::arch::asm;
 #[inline(always)]
 pub fn tensor_map<const NUMBER: usize>() -> usize {
     let address;
-    // SAFETY: it only computes an address.
+    // SAFETY: it computes an address, and hints that the copy engine is going to read it.
     unsafe {
         asm!("mov.b64 {0}, __warpfit_map_{1}; cvta.param.u64 {0}, {0};", out(reg64) address, const NUMBER, options(nomem));
+        if super::thread_index() == [0; 3] {
+            asm!("prefetch.tensormap [{}];", in(reg64) address, options(nomem));
+        }
     }
     address
 }
 
+/// Tells the compiler whether the kernel's own loads read tiles.
 #[inline(always)]
-pub(crate) fn note_tile_use(_tile: *mut u8, _element: *mut u8, _is_write: bool) {}
+pub(crate) fn note_tile_use(_tile: *mut u8, _element: *mut u8, is_write: bool) {
+    if !is_write {
+        // SAFETY: it is no instruction.
+        unsafe { asm!("// __warpfit_reads_a_tile", options(nomem)) }
+    }
+}
+
+/// Without it, the copy engine may refill a stage ahead of this thread's earlier loads.
+#[inline(always)]
+pub(crate) fn finish_tile_reads() {
+    // SAFETY: a fence changes no memory. The compiler drops the line if no load reads a tile.
+    unsafe { asm!("fence.proxy.async.shared::cta; // __warpfit_after_tile_reads") }
+}
+
+/// Lets this thread's products end before it reports a panic. `ptxas` gives their registers to the report, and a
+/// wait for them would hang if the warp's other lanes went on.
+#[inline(always)]
+pub(super) fn outlast_products() {
+    /// The longest instruction takes 128, and the tensor cores queue only a few.
+    const CYCLES: u32 = 1 << 16;
+    // SAFETY: it only waits.
+    unsafe {
+        asm!(
+            "{{ .reg .b32 start, spent; .reg .pred early; mov.u32 start, %clock;",
+            "again: mov.u32 spent, %clock; sub.u32 spent, spent, start; setp.lt.u32 early, spent, {}; @early bra again; }}",
+            const CYCLES,
+        );
+    }
+}
 
 /// The copy engine and the tensor cores see this thread's writes only after it.
 #[inline(always)]

@@ -32,6 +32,12 @@ const SWIZZLE_128_BYTES: c_int = 3;
 const PROMOTE_128_BYTES: c_int = 2;
 const FILL_WITH_ZEROS: c_int = 0;
 
+/// These drivers set a bit in the map of a small view that lets Blackwell read past its end. NVIDIA's release notes
+/// say to clear it. Hopper ignores it.
+const LAST_WITH_FAULTY_MAPS: u32 = 13_010;
+const SMALL_VIEW: usize = 128 << 10;
+const FAULTY_BIT: usize = 85;
+
 /// Describes a view that has passed the launch's checks. Every map has three axes.
 pub(super) fn encode(
     driver: &Driver,
@@ -55,7 +61,7 @@ pub(super) fn encode(
     let (extent, strides) = (shape.extent.map(|len| len as u64), [row as u64, plane as u64]);
     let piece = [(PIECE_ROW_BYTES / parameter.size) as u32, PIECE_ROWS as u32, 1];
     // SAFETY: each list has as many numbers as three axes take, and only the map is written.
-    unsafe {
+    let result = unsafe {
         encode(
             map.as_mut_ptr(),
             element,
@@ -70,5 +76,16 @@ pub(super) fn encode(
             PROMOTE_128_BYTES,
             FILL_WITH_ZEROS,
         )
+    };
+    let span = shape.extent[0] * parameter.size
+        + (shape.extent[1] - 1) * row
+        + (shape.extent[2] - 1) * plane;
+    if result == CUresult::CUDA_SUCCESS
+        && driver.version <= LAST_WITH_FAULTY_MAPS
+        && span < SMALL_VIEW
+    {
+        // SAFETY: the driver has just written it.
+        unsafe { map.assume_init_mut() }.0[FAULTY_BIT / 8] &= !(1 << (FAULTY_BIT % 8));
     }
+    result
 }
