@@ -9,7 +9,7 @@ use core::arch::asm;
 /// The address of one of the maps that the compiler adds to the entry's parameters.
 #[inline(always)]
 pub fn tensor_map<const NUMBER: usize>() -> usize {
-    let address;
+    let address: usize;
     // SAFETY: it computes an address, and hints that the copy engine is going to read it.
     unsafe {
         asm!("mov.b64 {0}, __warpfit_map_{1}; cvta.param.u64 {0}, {0};", out(reg64) address, const NUMBER, options(nomem));
@@ -39,6 +39,7 @@ pub(crate) fn finish_tile_reads() {
 /// Lets this thread's products end before it reports a panic. `ptxas` gives their registers to the report, and a
 /// wait for them would hang if the warp's other lanes went on.
 #[inline(always)]
+#[expect(named_asm_labels, reason = "braces give it a scope of its own")]
 pub(super) fn outlast_products() {
     /// The longest instruction takes 128, and the tensor cores queue only a few.
     const CYCLES: u32 = 1 << 16;

@@ -145,6 +145,7 @@ impl Peers<'_> {
     /// `ptxas` moves a wait as early as it can, ahead of the work that was meant to overlap the product. It
     /// stops at a loop, even one like this that never repeats: a kernel with tiles has shared memory.
     #[inline(always)]
+    #[expect(named_asm_labels, reason = "braces give it a scope of its own")]
     pub(crate) fn keep_next_wait_here(self) {
         // SAFETY: it changes nothing.
         unsafe {
