@@ -98,3 +98,44 @@ fn products_of_bytes_wrap() {
     assert_eq!(dp4a([-128i8, 127, 2, -3], [-128, -1, 5, 7], 100), 16_384 - 127 + 10 - 21 + 100);
     assert_eq!(dp4a([255u8; 4], [255; 4], u32::MAX), 4 * 255 * 255 - 1);
 }
+
+macro_rules! arithmetic {
+    ($($test:ident: $half:ident;)*) => {$(
+        #[test]
+        fn $test() -> Result<()> {
+            fn mixed(a: $half, b: $half) -> $half {
+                let flag = $half::from_bits(u16::from(a < b));
+                match a.to_bits() % 4 {
+                    0 => a + b,
+                    1 => a - b,
+                    2 => a * b,
+                    _ => flag * b + flag,
+                }
+            }
+            #[gpu_kernel]
+            fn mix(a: &$half, b: &mut $half) {
+                *b = mixed(*a, *b);
+            }
+            #[gpu_kernel]
+            fn chain(a: &$half, b: &mut $half) {
+                *b = *a * *b + *a - *b;
+            }
+
+            let gpu = device();
+            let len = if gpu.is_gpu() { 1 << 20 } else { 1 << 10 };
+            let [a, b] = [1, 2].map(|seed| Vec::from_iter(random_integers(seed, len, 1 << 16).into_iter().map(|bits| $half::from_bits(bits as u16))));
+            let (left, mut mixes, mut chains) = (gpu.upload(&a)?, gpu.upload(&b)?, gpu.upload(&b)?);
+            mix(&gpu, &left, &mut mixes)?;
+            chain(&gpu, &left, &mut chains)?;
+            for (at, found) in mixes.to_vec()?.into_iter().zip(chains.to_vec()?).enumerate() {
+                let (a, b) = (a[at], b[at]);
+                assert_eq!(<[_; 2]>::from(found).map($half::to_bits), [mixed(a, b), a * b + a - b].map($half::to_bits), "{a} and {b}");
+            }
+            Ok(())
+        }
+    )*};
+}
+arithmetic! {
+    f16_arithmetic_gives_the_hosts_bits: F16;
+    bf16_arithmetic_gives_the_hosts_bits: Bf16;
+}

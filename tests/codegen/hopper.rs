@@ -4,7 +4,7 @@ use crate::Ptx;
 use warpfit::mma::Sums;
 use warpfit::pipeline::{Pipeline, Roles, Sink2, Source2, Tile};
 use warpfit::prelude::*;
-use warpfit::{Bf16, F8E4M3, Pair};
+use warpfit::{Bf16, F8E4M3, F16, Pair};
 
 #[gpu_kernel]
 fn narrow(x: &f32, pair: &mut Pair<Bf16>, quarter: &mut F8E4M3) {
@@ -20,6 +20,23 @@ fn a_kernel_with_narrow_floats_gets_an_image_that_has_their_instructions() {
         ("cvt.rn.bf16x2.f32", 1),
         ("fma.rn.bf16x2", 1),
         ("cvt.rn.satfinite.e4m3x2", 1),
+    ]);
+}
+
+#[gpu_kernel]
+fn of_halves(a: &F16, b: &mut F16, c: &mut Bf16) {
+    (*b, *c) = (*b * *a - *a, *c + *c);
+}
+
+#[test]
+fn a_wide_entry_keeps_halves_narrow_so_that_ptxas_pairs_them() {
+    let ptx =
+        Ptx::of(|on, cpu| of_halves(on, &cpu.zeros(1)?, &mut cpu.zeros(1)?, &mut cpu.zeros(1)?));
+    ptx.entry("of_halves_wide").assert_counts(&[
+        ("cvt.f32", 0),
+        ("mul.rn.f16", 9),
+        ("sub.rn.f16", 9),
+        ("fma.rn.bf16", 9),
     ]);
 }
 
@@ -62,9 +79,10 @@ fn a_pipeline_has_its_maps_and_hands_its_registers_over() {
         (".maxnreg 168", 1),
         ("setmaxnreg.dec.sync.aligned.u32 40;", 1),
         ("setmaxnreg.inc.sync.aligned.u32 232;", 1),
-        ("after_tile_reads", 0),
-        ("mov.u32 start, %clock", 1),
     ]);
+    // Only after the barriers are set up, and after `set_sums`.
+    assert_eq!(ptx.0.matches("fence.proxy.async").count(), 2);
+    assert_eq!(ptx.0.matches("mov.u32 start, %clock").count(), ptx.0.matches("call.uni").count());
     let file = tempfile::Builder::new().suffix(".ptx").tempfile().unwrap();
     std::fs::write(&file, ptx.0).unwrap();
     let mut ptxas =
@@ -99,7 +117,9 @@ fn corner(
 #[test]
 fn a_stage_that_was_read_by_loads_is_fenced_before_its_release() {
     let ptx = Ptx::of(|on, cpu| corner(on, &cpu.zeros(8)?.shaped((8, 1))?, &mut cpu.zeros(1)?));
-    ptx.assert_counts(&[("fence.proxy.async.shared::cta; // __warpfit_after_tile_reads", 1)]);
+    let places = ["ld.shared.b16", "fence.proxy.async", "mbarrier.arrive.shared"]
+        .map(|text| ptx.0.rfind(text));
+    assert!(places[0].is_some() && places.is_sorted(), "{}", ptx.0);
 }
 
 #[gpu_kernel(block = 64, domain = 64, ptx = 8.4, min_blocks = 4)]

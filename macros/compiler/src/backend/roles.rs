@@ -14,9 +14,9 @@ const PRODUCER_AT_LEAST: u64 = 32;
 /// What the device crate writes in place of each role's count.
 const PRODUCER_MARK: &str = "__warpfit_producer_registers";
 const CONSUMER_MARK: &str = "__warpfit_consumer_registers";
-/// What it writes where a thread loads from a tile, and beside a fence that only such loads need.
-const READ_MARK: &str = "__warpfit_reads_a_tile";
-const FENCE_MARK: &str = "__warpfit_after_tile_reads";
+/// What it writes where a thread loads from a tile or stores to one, and in place of a fence that only those need.
+const USE_MARK: &str = "__warpfit_uses_a_tile";
+const FENCE_MARK: &str = "__warpfit_tile_fence";
 
 /// The registers of each thread at the launch, and after the producer has given up what it can spare.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +44,7 @@ impl HandOver {
 /// The module of a kernel with roles, which has one entry.
 pub(super) fn finish(ptx: &str, outline: &Outline, hand_over: Option<HandOver>) -> String {
     let (mut text, mut is_in_head) = (String::new(), false);
-    let mut unneeded = vec![if ptx.contains(READ_MARK) { READ_MARK } else { FENCE_MARK }];
+    let mut unneeded = vec![if ptx.contains(USE_MARK) { USE_MARK } else { FENCE_MARK }];
     if hand_over.is_none() {
         unneeded.extend([PRODUCER_MARK, CONSUMER_MARK]);
     }
@@ -62,6 +62,7 @@ pub(super) fn finish(ptx: &str, outline: &Outline, hand_over: Option<HandOver>) 
             text.extend([line, "\n"]);
         }
     }
+    let text = text.replace(FENCE_MARK, "fence.proxy.async.shared::cta");
     let Some(HandOver { producer, consumer, .. }) = hand_over else { return text };
     text.replace(PRODUCER_MARK, &producer.to_string()).replace(CONSUMER_MARK, &consumer.to_string())
 }

@@ -29,7 +29,7 @@ pub(crate) fn note_tile_use(tile: *mut u8, element: *mut u8, is_write: bool) {
 
 pub(crate) fn publish_tile_writes() {}
 
-pub(crate) fn finish_tile_reads() {}
+pub(crate) fn finish_tile_uses() {}
 
 fn counts(barrier: &Barrier) -> *mut Counts {
     barrier.0.get().cast()

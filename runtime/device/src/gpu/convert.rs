@@ -84,22 +84,29 @@ pub(crate) fn pair_from_f32(format: Format, first: f32, second: f32) -> Option<u
     })
 }
 
-/// sm_80 has only a fused multiply and add for bfloat16, so each operation is given a constant too.
+/// Each works on one half or on a pair. sm_80 has only a fused multiply and add for bfloat16, so each operation
+/// is given a constant too.
 macro_rules! operations {
-    ($($name:ident: $of_f16:literal, $of_bf16:literal with $constant:literal;)*) => {$(
+    ($($name:ident $of_pairs:ident: $of_f16:literal, $operands:literal with $constant:literal;)*) => {$(
+        operations!(@ $name u16 reg16 "": $of_f16, $operands, $constant);
+        operations!(@ $of_pairs u32 reg32 "x2": $of_f16, $operands, $constant << 16 | $constant);
+    )*};
+    (@ $name:ident $bits:ident $class:ident $width:literal: $of_f16:literal, $operands:literal, $constant:expr) => {
         #[inline(always)]
-        pub(crate) fn $name(format: Format, a: u32, b: u32) -> Option<u32> {
+        pub(crate) fn $name(format: Format, a: $bits, b: $bits) -> Option<$bits> {
+            let constant: $bits = $constant;
             match format {
-                Format::Bf16 => has_sm_80().then(|| {
-                    computed!(reg32, $of_bf16, in(reg32) a, in(reg32) b, in(reg32) $constant)
-                }),
-                _ => Some(computed!(reg32, $of_f16, in(reg32) a, in(reg32) b)),
+                Format::F16 => Some(computed!($class, concat!($of_f16, $width, " {}, {}, {};"), in($class) a, in($class) b)),
+                Format::Bf16 if has_sm_80() => Some(computed!(
+                    $class, concat!("fma.rn.bf16", $width, $operands), in($class) a, in($class) b, in($class) constant
+                )),
+                _ => None,
             }
         }
-    )*};
+    };
 }
 operations! {
-    add_pairs: "add.rn.f16x2 {}, {}, {};", "fma.rn.bf16x2 {0}, {2}, {3}, {1};" with 0x3f80_3f80u32;
-    subtract_pairs: "sub.rn.f16x2 {}, {}, {};", "fma.rn.bf16x2 {0}, {2}, {3}, {1};" with 0xbf80_bf80u32;
-    multiply_pairs: "mul.rn.f16x2 {}, {}, {};", "fma.rn.bf16x2 {0}, {1}, {2}, {3};" with 0x8000_8000u32;
+    add add_pairs: "add.rn.f16", " {0}, {2}, {3}, {1};" with 0x3f80;
+    subtract subtract_pairs: "sub.rn.f16", " {0}, {2}, {3}, {1};" with 0xbf80;
+    multiply multiply_pairs: "mul.rn.f16", " {0}, {1}, {2}, {3};" with 0x8000;
 }

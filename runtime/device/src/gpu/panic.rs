@@ -69,14 +69,19 @@ fn report_message(at: &Location, message: &str) -> ! {
     report(at, Cause::Message, message.as_ptr().expose_provenance(), message.len(), 0)
 }
 
-/// One copy serves all of a kernel's panics. Its arguments are scalars, so it needs no stack.
-#[inline(never)]
-#[cold]
-#[unsafe(export_name = "__warpfit_report")]
+#[inline(always)]
 fn report(at: &Location, cause: Cause, first: usize, second: usize, third: usize) -> ! {
     if __warpfit_has_roles() {
         super::pipeline::outlast_products();
     }
+    write_record(at, cause, first, second, third)
+}
+
+/// One copy serves all of a kernel's panics. Its arguments are scalars, so it needs no stack.
+#[inline(never)]
+#[cold]
+#[unsafe(export_name = "__warpfit_report")]
+fn write_record(at: &Location, cause: Cause, first: usize, second: usize, third: usize) -> ! {
     // Reading first keeps a million failing threads from queueing at one atomic.
     if has_faulted() || claim().swap(1, Ordering::Relaxed) != 0 {
         exit();

@@ -20,23 +20,21 @@ pub fn tensor_map<const NUMBER: usize>() -> usize {
     address
 }
 
-/// Tells the compiler whether the kernel's own loads read tiles.
+/// Tells the compiler that the kernel's own loads or stores use a tile.
 #[inline(always)]
-pub(crate) fn note_tile_use(_tile: *mut u8, _element: *mut u8, is_write: bool) {
-    if !is_write {
-        // SAFETY: it is no instruction.
-        unsafe { asm!("// __warpfit_reads_a_tile", options(nomem)) }
-    }
+pub(crate) fn note_tile_use(_tile: *mut u8, _element: *mut u8, _is_write: bool) {
+    // SAFETY: the compiler drops the line.
+    unsafe { asm!("__warpfit_uses_a_tile;", options(nomem)) }
 }
 
-/// Without it, the copy engine may refill a stage ahead of this thread's earlier loads.
+/// Orders such loads and stores ahead of what the copy engine and the tensor cores do next.
 #[inline(always)]
-pub(crate) fn finish_tile_reads() {
-    // SAFETY: a fence changes no memory. The compiler drops the line if no load reads a tile.
-    unsafe { asm!("fence.proxy.async.shared::cta; // __warpfit_after_tile_reads") }
+pub(crate) fn finish_tile_uses() {
+    // SAFETY: the compiler makes it a fence, which changes no memory, or drops it if the kernel has none.
+    unsafe { asm!("__warpfit_tile_fence;") }
 }
 
-/// Lets this thread's products end before it reports a panic. `ptxas` gives their registers to the report, and a
+/// Lets this thread's products end before it reports a panic. `ptxas` gives their registers to that call, and a
 /// wait for them would hang if the warp's other lanes went on.
 #[inline(always)]
 #[expect(named_asm_labels, reason = "braces give it a scope of its own")]

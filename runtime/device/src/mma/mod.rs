@@ -13,6 +13,8 @@ mod factor;
 mod rows;
 mod sums;
 
+#[cfg(target_arch = "nvptx64")]
+pub(crate) use element::sealed::Element;
 pub(crate) use element::sealed::Format;
 pub use element::{Half, Octet, Packet};
 pub use factor::{Left, Right};

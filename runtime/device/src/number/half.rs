@@ -1,4 +1,4 @@
-//! 16-bit floats. Each operation is done in `f32` and rounded once more, which is exact for these.
+//! 16-bit floats. Each operation is rounded correctly: in hardware, or in `f32` and then once more.
 
 use super::narrow_float;
 use crate::target::convert;

@@ -89,8 +89,8 @@ macro_rules! narrow_float {
 
         narrow_float!(@formats $name: Debug Display);
         narrow_float!(@operators $name:
-            Add add AddAssign add_assign, Sub sub SubAssign sub_assign,
-            Mul mul MulAssign mul_assign, Div div DivAssign div_assign);
+            Add add AddAssign add_assign by add, Sub sub SubAssign sub_assign by subtract,
+            Mul mul MulAssign mul_assign by multiply, Div div DivAssign div_assign);
     };
     (@formats $name:ident: $($format:ident)*) => {$(
         impl core::fmt::$format for $name {
@@ -99,12 +99,19 @@ macro_rules! narrow_float {
             }
         }
     )*};
-    (@operators $name:ident: $($op:ident $method:ident $assign:ident $assign_method:ident),*) => {$(
+    (@operators $name:ident: $($op:ident $method:ident $assign:ident $assign_method:ident $(by $native:ident)?),*) => {$(
         impl core::ops::$op for $name {
             type Output = Self;
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
+                // In a wide entry, `ptxas` joins two of these into one instruction.
+                $(
+                    #[cfg(target_arch = "nvptx64")]
+                    if let Some(bits) = crate::target::convert::$native(<Self as crate::mma::Element>::FORMAT, self.0 as _, other.0 as _) {
+                        return Self(bits as _);
+                    }
+                )?
                 Self::from_f32(core::ops::$op::$method(self.to_f32(), other.to_f32()))
             }
         }

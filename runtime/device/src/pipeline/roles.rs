@@ -2,6 +2,7 @@
 
 use super::member::Member;
 use crate::Warp;
+use crate::target::pipeline::finish_tile_uses;
 use core::marker::PhantomData;
 
 /// The right to split a block: `#[roles] roles: Roles`. It makes a kernel cooperative.
@@ -84,6 +85,7 @@ impl<'a> Warpgroup<'a> {
     pub fn sync(self) {
         let (member, peers, board) = (self.member, self.member.peers(), self.member.board());
         let (barrier, phase) = (&board.meetings[self.number()], next(&member.meetings) & 1);
+        finish_tile_uses();
         peers.sync_warp();
         let (is_whole, mut is_first) = (peers.ballot(true) == u32::MAX, true);
         peers.arrive_if(is_whole & (self.warp().lane() == 0), barrier);

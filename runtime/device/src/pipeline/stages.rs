@@ -9,7 +9,7 @@ use super::member::Member;
 use super::tile::Tiles;
 use super::{PIECE_BYTES, Producer, Tile, Warpgroup};
 use crate::Pod;
-use crate::target::pipeline::finish_tile_reads;
+use crate::target::pipeline::finish_tile_uses;
 use core::cell::Cell;
 use core::marker::PhantomData;
 use core::ops::Deref;
@@ -222,7 +222,7 @@ impl<S> Drop for Filled<'_, S> {
 #[inline(always)]
 pub(super) fn release(group: Warpgroup, empty: &Barrier) {
     let (member, lane) = (group.member, group.warp().lane() as u32);
-    finish_tile_reads();
+    finish_tile_uses();
     member.peers().sync_warp();
     match member.cluster {
         1 => member.peers().arrive_if(lane == 0, empty),

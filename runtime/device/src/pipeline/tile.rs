@@ -48,7 +48,6 @@ impl<T: Pod, const W: usize, const H: usize> Tile<T, W, H> {
         let slot = self.slot(place);
         note_tile_use(self.start(), slot.as_ptr().cast(), true);
         slot.set(value);
-        publish_tile_writes();
     }
 
     /// The same memory as a tile of another shape, and the same size. What was written in one shape

@@ -42,22 +42,31 @@ impl<'a> Flags<'a> {
     }
 
     /// The instruction, if it converts a flag's bits as the other kind of number. They then pass through
-    /// `xor` with a zero that `ptxas` cannot know. A narrow store and a shift's amount are conversions too.
+    /// `xor` with a zero that `ptxas` cannot know. A narrow store and a shift's amount are conversions too, and
+    /// arithmetic on halves is treated as one.
     pub(super) fn hidden(&self, instruction: &Instruction) -> Option<String> {
-        let operation @ ("cvt" | "st" | "shl" | "shr") = instruction.operation() else {
-            return None;
+        let (operation, ty) = (instruction.operation(), instruction.last_type());
+        let mut operands = instruction.operands();
+        let (first, always_converts) = match operation {
+            "add" | "sub" | "mul" | "fma" if ty.contains("f16") => (1, true),
+            "cvt" | "st" | "shl" | "shr" => (operands.len().checked_sub(1)?, operation == "cvt"),
+            _ => return None,
         };
-        let (mut operands, ty) = (instruction.operands(), instruction.last_type());
-        let source = operands.last_mut()?;
-        let bits = register_bits(source)?;
-        let is_converted = operation == "cvt" || ty.get(1..)?.parse() != Ok(bits);
-        if !is_converted || !self.0.contains(&(source, !is_float(ty))) {
-            return None;
+        let mut hiding = String::new();
+        for (source, hidden) in
+            operands[first..].iter_mut().zip(["%hidden", "%hidden2", "%hidden3"])
+        {
+            let Some(bits) = register_bits(source) else { continue };
+            let is_converted = always_converts || ty.get(1..)?.parse() != Ok(bits);
+            if is_converted && self.0.contains(&(source, !is_float(ty))) {
+                let flag = std::mem::replace(source, hidden);
+                hiding += &format!(
+                    ".reg .b{bits} {hidden}; cvt.u{bits}.u32 {hidden}, %zero; xor.b{bits} {hidden}, {hidden}, {flag}; "
+                );
+            }
         }
-        let flag = std::mem::replace(source, "%hidden");
-        Some(format!(
-            "\t{{ .reg .b32 %zero; .reg .b{bits} %hidden; mov.u32 %zero, %dynamic_smem_size; shr.u32 %zero, %zero, 31; \
-             cvt.u{bits}.u32 %hidden, %zero; xor.b{bits} %hidden, %hidden, {flag}; {} {}; }}",
+        (!hiding.is_empty()).then(|| format!(
+            "\t{{ .reg .b32 %zero; mov.u32 %zero, %dynamic_smem_size; shr.u32 %zero, %zero, 31; {hiding}{} {}; }}",
             instruction.name,
             operands.join(", ")
         ))
