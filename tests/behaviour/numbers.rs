@@ -1,6 +1,8 @@
 //! Pairs of halves, 8-bit floats, and products of bytes.
 
+use std::ops::{Add, Mul, Sub};
 use warpfit::math::dp4a;
+use warpfit::mma::Half;
 use warpfit::prelude::*;
 use warpfit::{Bf16, F8E4M3, F8E5M2, F16, Pair, Result};
 use warpfit_tests::{device, random_integers};
@@ -99,43 +101,57 @@ fn products_of_bytes_wrap() {
     assert_eq!(dp4a([255u8; 4], [255; 4], u32::MAX), 4 * 255 * 255 - 1);
 }
 
-macro_rules! arithmetic {
-    ($($test:ident: $half:ident;)*) => {$(
-        #[test]
-        fn $test() -> Result<()> {
-            fn mixed(a: $half, b: $half) -> $half {
-                let flag = $half::from_bits(u16::from(a < b));
-                match a.to_bits() % 4 {
-                    0 => a + b,
-                    1 => a - b,
-                    2 => a * b,
-                    _ => flag * b + flag,
-                }
-            }
-            #[gpu_kernel]
-            fn mix(a: &$half, b: &mut $half) {
-                *b = mixed(*a, *b);
-            }
-            #[gpu_kernel]
-            fn chain(a: &$half, b: &mut $half) {
-                *b = *a * *b + *a - *b;
-            }
-
-            let gpu = device();
-            let len = if gpu.is_gpu() { 1 << 20 } else { 1 << 10 };
-            let [a, b] = [1, 2].map(|seed| Vec::from_iter(random_integers(seed, len, 1 << 16).into_iter().map(|bits| $half::from_bits(bits as u16))));
-            let (left, mut mixes, mut chains) = (gpu.upload(&a)?, gpu.upload(&b)?, gpu.upload(&b)?);
-            mix(&gpu, &left, &mut mixes)?;
-            chain(&gpu, &left, &mut chains)?;
-            for (at, found) in mixes.to_vec()?.into_iter().zip(chains.to_vec()?).enumerate() {
-                let (a, b) = (a[at], b[at]);
-                assert_eq!(<[_; 2]>::from(found).map($half::to_bits), [mixed(a, b), a * b + a - b].map($half::to_bits), "{a} and {b}");
-            }
-            Ok(())
-        }
-    )*};
+trait Number: Half + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+    fn of_bits(bits: u16) -> Self;
 }
-arithmetic! {
-    f16_arithmetic_gives_the_hosts_bits: F16;
-    bf16_arithmetic_gives_the_hosts_bits: Bf16;
+
+impl Number for F16 {
+    fn of_bits(bits: u16) -> Self {
+        Self::from_bits(bits)
+    }
+}
+
+impl Number for Bf16 {
+    fn of_bits(bits: u16) -> Self {
+        Self::from_bits(bits)
+    }
+}
+
+/// `ptxas` has taken a flag's bits for a number.
+fn five_ways<T: Number>(a: T, b: T) -> [T; 5] {
+    let flag = T::of_bits(u16::from(a < b));
+    [a + b, a - b, a * b, a * b + a, flag * b + flag]
+}
+
+#[gpu_kernel(instances(T = [F16, Bf16]))]
+fn arithmetic<T: Number>(a: &T, b: &T, p: &mut T, q: &mut T, r: &mut T, s: &mut T, t: &mut T) {
+    [*p, *q, *r, *s, *t] = five_ways(*a, *b);
+}
+
+fn check_arithmetic<T: Number + ArithmeticInstance>() -> Result<()> {
+    let gpu = device();
+    let len = if gpu.is_gpu() { 1 << 20 | 7 } else { 1 << 10 };
+    let random =
+        |seed| random_integers(seed, len, 1 << 16).into_iter().map(|bits| T::of_bits(bits as u16));
+    let [a, b] = [1, 2].map(|seed| Vec::from_iter(random(seed)));
+    let mut all = [(); 5].map(|()| gpu.zeros(len).unwrap());
+    let [p, q, r, s, t] = &mut all;
+    arithmetic::<T>(&gpu, &gpu.upload(&a)?, &gpu.upload(&b)?, p, q, r, s, t)?;
+    let bits = bytemuck::cast::<T, u16>;
+    for (way, found) in all.iter().enumerate() {
+        for ((&a, &b), found) in a.iter().zip(&b).zip(found.to_vec()?) {
+            assert_eq!(
+                bits(found),
+                bits(five_ways(a, b)[way]),
+                "way {way} of {:#x?}",
+                [a, b].map(bits)
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn arithmetic_on_halves_gives_the_hosts_bits() -> Result<()> {
+    check_arithmetic::<F16>().and_then(|()| check_arithmetic::<Bf16>())
 }
