@@ -42,6 +42,12 @@ answers! {
         |n: u64| -> u16 { if n < 16 { 0x8001 >> n } else { 0 } } 1 << 32 => 0, 1 << 16 => 0, 15 => 1;
         |n: u128| -> u64 { if n < 64 { 1 << n } else { 0 } } 1 << 64 => 0, 1 << 32 => 0, 2 => 4;
     }
+    a_value_that_a_branch_found_equal_is_still_inverted_and_still_has_two_halves {
+        |x: [u128; 2]| -> u128 { if x[0] as u64 == 5 { (x[1] & !x[0]) / 3 } else { 7 } } [5, 35] => 11, [4, 35] => 7;
+        |x: [u128; 2]| -> u128 { if x[1] >> 64 == 0 { x[0].wrapping_sub(x[1]) / 3 } else { 7 } } [9 << 64, 3] => (3 << 64) - 1, [9, 1 << 64] => 7;
+        |x: u128| -> u32 { if x as u64 == 5 { 1000 / x.count_ones() } else { 7 } } 5 => 500, 4 => 7;
+        |x: u128| -> u32 { if x as u64 == 5 { x.leading_zeros().isqrt() } else { 7 } } 5 => 11, 4 => 7;
+    }
     a_match_on_128_bits_has_all_its_cases {
         |n: u128| -> u8 { match n & 7 { 0 | 2 => 128, 1 => 253, _ => 129 } } 7 => 129, 6 => 129, 9 => 253;
         |n: i128| -> u8 { let n = n & 3; if n == 0 { 9 } else if n == 1 { 4 } else if n == 2 { 77 } else { 5 } } -1 => 5, 2 => 77;

@@ -76,6 +76,43 @@ fn no_integer_has_its_absolute_value_taken() {
 }
 
 #[test]
+fn what_is_read_inverted_or_in_halves_is_never_tested_for_equality() {
+    for ptx in [
+        scalar!(|x: [u128; 2]| -> u128 { if x[0] as u64 == 5 { (x[1] & !x[0]) / 3 } else { 7 } }),
+        scalar!(|x: u128| -> u32 { if x as u64 == 5 { 1000 / x.count_ones() } else { 7 } }),
+        scalar!(|x: u128| -> u32 { if x as u64 == 5 { x.leading_zeros().isqrt() } else { 7 } }),
+    ] {
+        let is_equality = |line: &str| {
+            (line.contains("setp.eq") || line.contains("setp.ne")) && line.ends_with(", 5;")
+        };
+        assert!(ptx.0.contains(", %apart, 1; }") && !ptx.0.lines().any(is_equality), "{}", ptx.0);
+    }
+    let ptx = scalar!(|x: [u128; 2]| -> u128 {
+        if x[1] >> 64 == 0 { x[0].wrapping_sub(x[1]) / 3 } else { 7 }
+    });
+    let first = ptx
+        .0
+        .split_once("ld.global")
+        .unwrap()
+        .1
+        .lines()
+        .find(|line| line.contains("setp"))
+        .unwrap();
+    assert!(first.ends_with(", 1;") && !first.contains(".eq") && !first.contains(".ne"), "{first}");
+    scalar!(|x: [u32; 2]| -> u32 { if x[0] == 5 { !x[1] } else { 7 } }).assert_counts(&[
+        ("setp.lt.u32", 0),
+        ("setp.ge.u32", 0),
+        ("not.b32", 1),
+    ]);
+}
+
+#[test]
+fn a_narrow_shift_keeps_the_test_of_its_amount() {
+    scalar!(|n: u32| -> u16 { if n < 16 { 0x8001 >> n } else { 0 } })
+        .assert_counts(&[("selp.b16", 1)]);
+}
+
+#[test]
 fn nothing_is_negated_beside_a_maximum() {
     scalar!(|x: [i32; 3]| -> i32 { x[0].max(x[1].wrapping_neg()).max(x[2]) })
         .assert_counts(&[("neg.s32", 0), ("{ not.b32", 1)]);

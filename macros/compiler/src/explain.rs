@@ -4,7 +4,7 @@ use crate::backend::{Call, Fault, Problem};
 use crate::dependencies::Built;
 use crate::interface::Failure;
 use crate::rustc::{Diagnostic, Span};
-use crate::slice::{CUT_SYMBOL, Slice};
+use crate::slice::{CUT_SYMBOL, Slice, template_message};
 use crate::text::Place;
 use crate::toolchain::USE_TESTED;
 
@@ -43,6 +43,12 @@ impl SliceError {
             removed: None,
             ring: statics_in_ring(diagnostic),
         }
+    }
+
+    /// Whether this error is why the slice lacks that item, or has only a stand-in for it.
+    fn accounts_for(&self, name: &str) -> bool {
+        self.removed.iter().flatten().any(|removed| removed == name)
+            || self.message == template_message(name)
     }
 
     pub(crate) fn is_unresolved(&self) -> bool {
@@ -172,7 +178,7 @@ impl Wording<'_> {
             .errors
             .iter()
             .take_while(|cause| !std::ptr::eq(*cause, error))
-            .find(|cause| cause.removed.iter().flatten().any(|name| *name == error.text))
+            .find(|cause| cause.accounts_for(&error.text))
         {
             notes.extend(
                 self.place_of(&cause.span)

@@ -80,19 +80,23 @@ fn shift(shift: Value) {
         }
         // PTX's shifts give zero past the width, so LLVM drops a test for that. But they take only 32
         // bits of the amount, and the test had more. See llvm/llvm-project#201165.
-        None if comes_from_more_than_32_bits(amount) => shift.hide_operand(1),
+        // Of a constant amount for a narrow shift, `ptxas` takes only 16.
+        None if comes_from_more_than(if bits > 16 { 32 } else { 16 }, amount) => {
+            shift.hide_operand(1)
+        }
         _ => {}
     }
 }
 
-fn comes_from_more_than_32_bits<'m>(amount: Value<'m>) -> bool {
+fn comes_from_more_than<'m>(bits: u32, amount: Value<'m>) -> bool {
     let source = |value: &Value<'m>| {
         let is_copy =
             matches!(value.opcode(), Some(Opcode::Truncate | Opcode::ZeroExtend | Opcode::Freeze));
         value.operands().next().filter(|_| is_copy)
     };
-    std::iter::successors(Some(amount), source)
-        .any(|value| value.integer_bits() > Some(32) && value.opcode() != Some(Opcode::ZeroExtend))
+    std::iter::successors(Some(amount), source).any(|value| {
+        value.integer_bits() > Some(bits) && value.opcode() != Some(Opcode::ZeroExtend)
+    })
 }
 
 /// LLVM takes `if x < 0.0 { NAN } else { x.sqrt() }` for the root alone, whose NaN is another one.

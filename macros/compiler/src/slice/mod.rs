@@ -25,6 +25,7 @@ mod source;
 mod syntax;
 
 pub(crate) use candidates::Range;
+pub(crate) use emit::template_message;
 pub use enclosing::Enclosing;
 pub(crate) use needs::Extra;
 pub(crate) use positions::positioned;

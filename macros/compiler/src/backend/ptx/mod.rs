@@ -2,6 +2,7 @@
 //!
 //! LLVM's code generator makes such instructions by itself, so no change to its input would do.
 
+mod equalities;
 mod flags;
 mod floats;
 mod instruction;
@@ -10,38 +11,54 @@ mod loops;
 mod narrow;
 mod registers;
 
+use super::passes::REPORT;
+use equalities::Exposed;
 use flags::Flags;
 use instruction::Instruction;
 use integers::Sums;
 use loops::Counters;
 use registers::Registers;
+use std::borrow::Cow;
 
 pub(super) fn finish(ptx: &str) -> String {
-    let mut finished = String::with_capacity(ptx.len());
+    let has_calls =
+        lines(ptx).any(|line| line.text.starts_with("\tcall") && !line.text.contains(REPORT));
     // Each function has registers of its own.
-    for function in ptx.split_inclusive("\n}\n") {
-        let lines = Vec::from_iter(lines(function));
-        let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
-        let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
-        let has_extremes = integers::has_signed_extremes(&lines);
-        for Line { text, is_inline } in lines {
-            let mended = Instruction::parse(text).and_then(|instruction| {
-                // Warpfit's own conversions of halves are inline.
-                let hidden = flags.hidden(&instruction);
-                if is_inline {
-                    return hidden;
-                }
-                (hidden.or_else(|| narrow::mended(&instruction)))
-                    .or_else(|| integers::absolute_by_sign(&instruction))
-                    .or_else(|| integers::negated_by_bits(&instruction).filter(|_| has_extremes))
-                    .or_else(|| sums.in_halves(&instruction))
-                    .or_else(|| counters.end_apart(&instruction))
-                    .or_else(|| floats::mended(&instruction, &registers))
-            });
-            finished.extend([mended.as_deref().unwrap_or(text), "\n"]);
+    let functions = ptx.split_inclusive("\n}\n");
+    with_one_kind_of_barrier(functions.map(|function| mended(function, has_calls)).collect())
+}
+
+fn mended(function: &str, has_calls: bool) -> String {
+    let lines = Vec::from_iter(lines(function));
+    let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
+    let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
+    let has_extremes = integers::has_signed_extremes(&lines);
+    let mend = |&Line { text, is_inline }: &Line| {
+        let instruction = Instruction::parse(text)?;
+        // Warpfit's own conversions of halves are inline.
+        let hidden = flags.hidden(&instruction);
+        if is_inline {
+            return hidden;
         }
+        (hidden.or_else(|| narrow::mended(&instruction)))
+            .or_else(|| integers::absolute_by_sign(&instruction))
+            .or_else(|| integers::negated_by_bits(&instruction).filter(|_| has_extremes))
+            .or_else(|| sums.in_halves(&instruction))
+            .or_else(|| counters.end_apart(&instruction))
+            .or_else(|| floats::mended(&instruction, &registers))
+    };
+    let texts = Vec::from_iter(
+        lines.iter().map(|line| mend(line).map_or(Cow::Borrowed(line.text), Cow::Owned)),
+    );
+    // Some of those changes read a register in halves too.
+    let exposed = Exposed::of(texts.iter().map(|text| &**text), has_calls);
+    let mut finished = String::with_capacity(function.len());
+    for (line, text) in lines.iter().zip(&texts) {
+        let instruction = Instruction::parse(line.text).filter(|_| !line.is_inline);
+        let ordered = instruction.and_then(|instruction| exposed.by_order(&instruction));
+        finished.extend([ordered.as_deref().unwrap_or(text), "\n"]);
     }
-    with_one_kind_of_barrier(finished)
+    finished
 }
 
 #[derive(Clone, Copy)]

@@ -189,9 +189,7 @@ impl Emitter<'_> {
             ),
             ItemKind::Template => {
                 let name = syntax.name(source).unwrap_or("an item");
-                let message = format!(
-                    "the text of `{name}` depends on a macro's input; declare it outside the macro's modules and functions"
-                );
+                let message = template_message(name);
                 self.line_for(
                     source,
                     syntax.keyword,
@@ -313,4 +311,11 @@ fn import_text(Import { path, name }: &Import) -> String {
     };
     let path = path.iter().map(word).collect::<Vec<_>>().join("::");
     if name == "*" { format!("{path}::*") } else { format!("{path} as {}", word(name)) }
+}
+
+/// What the slice says in place of an item whose text only a macro's expansion has.
+pub(crate) fn template_message(name: &str) -> String {
+    format!(
+        "the text of `{name}` depends on a macro's input; declare it outside the macro's modules and functions"
+    )
 }
