@@ -12,9 +12,13 @@ use warpfit::prelude::*;
 use warpfit::{Bf16, F16, Slot};
 
 const THREADS: usize = 128;
-/// The queries that a block takes, and the keys that it takes at a time.
+/// The queries that a block takes.
 const QUERIES: usize = 128;
-const KEYS: usize = 64;
+
+/// The keys that it takes at a time. With more, their scores and the outputs would not fit the registers.
+const fn keys(head_size: usize) -> usize {
+    4096 / head_size
+}
 
 #[gpu_kernel(
     instances(T = [F16, Bf16], SIZE = [64, 128]),
@@ -31,21 +35,39 @@ pub(super) fn attention_tensor<T: Half, const SIZE: usize>(
     k: Slice3<Octet<T>>,
     v: Slice3<Octet<T>>,
     out: Scatter3<T>,
-    #[shared(len = (QUERIES + 2 * KEYS) * pitch(SIZE))] memory: Shared<[Octet<T>]>,
+    #[shared(len = (QUERIES + 2 * keys(SIZE)) * pitch(SIZE))] memory: Shared<[Octet<T>]>,
 ) {
     let head = block.index().y;
     let shared_head = (head as u32 / problem.group) as usize;
     let views = [q.plane(head), k.plane(shared_head), v.plane(shared_head)];
     if const { SIZE == 64 } {
-        attend::<T, SIZE, 4>(block, problem, views, out.plane(head), memory.as_slots());
+        attend::<T, SIZE, 4, { keys(64) }, { keys(64) / 16 }>(
+            block,
+            problem,
+            views,
+            out.plane(head),
+            memory.as_slots(),
+        );
     } else {
-        attend::<T, SIZE, 8>(block, problem, views, out.plane(head), memory.as_slots());
+        attend::<T, SIZE, 8, { keys(128) }, { keys(128) / 16 }>(
+            block,
+            problem,
+            views,
+            out.plane(head),
+            memory.as_slots(),
+        );
     }
 }
 
-/// `TILES` is a sixteenth of `SIZE`.
+/// `TILES` is a sixteenth of `SIZE`, and `KEY_TILES` of `KEYS`.
 #[inline(always)]
-fn attend<T: Half, const SIZE: usize, const TILES: usize>(
+fn attend<
+    T: Half,
+    const SIZE: usize,
+    const TILES: usize,
+    const KEYS: usize,
+    const KEY_TILES: usize,
+>(
     block: ThreadBlock,
     problem: Problem,
     [q, k, v]: [Slice2<Octet<T>>; 3],
@@ -70,12 +92,12 @@ fn attend<T: Half, const SIZE: usize, const TILES: usize>(
         block.wait_for_copies::<0>();
         block.sync();
         fetch::<T, SIZE, KEYS>(block, v, step * KEYS, values);
-        let mut scores = [[Sums::default(); KEYS / 16]; 2];
+        let mut scores = [[Sums::default(); KEY_TILES]; 2];
         for depth in 0..TILES {
             let left =
                 |down| Left::load(warp, queries.tile(warp, (depth, 2 * warp.index() + down)));
             let left = [left(0), left(1)];
-            for across in 0..KEYS / 16 {
+            for across in 0..KEY_TILES {
                 let right = keys.transposed(warp, (depth, across));
                 scores[0][across].add_product(warp, left[0], right);
                 scores[1][across].add_product(warp, left[1], right);
@@ -96,7 +118,7 @@ fn attend<T: Half, const SIZE: usize, const TILES: usize>(
         ];
         scale_rows(&mut outputs[0], factors[0]);
         scale_rows(&mut outputs[1], factors[1]);
-        for depth in 0..KEYS / 16 {
+        for depth in 0..KEY_TILES {
             let left = [scores[0][depth].to_left(), scores[1][depth].to_left()];
             for across in 0..TILES {
                 let right = Right::load(warp, values.tile(warp, (across, depth)));
