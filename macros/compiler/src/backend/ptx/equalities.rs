@@ -6,7 +6,7 @@
 use super::instruction::{Instruction, registers};
 use std::collections::{HashMap, HashSet};
 
-/// The registers of a function that may be read inverted or in halves, and their copies.
+/// The registers of a function that may be read inverted or in halves, and their copies and halves.
 pub(super) struct Exposed<'a>(HashSet<&'a str>);
 
 impl<'a> Exposed<'a> {
@@ -24,7 +24,7 @@ impl<'a> Exposed<'a> {
                 "xor" => sources.ends_with(" -1"),
                 "clz" | "popc" | "brev" | "bfind" => forms.ends_with("64"),
                 "div" | "rcp" | "sqrt" | "rsqrt" | "copysign" => forms.ends_with("f64"),
-                _ => is_unpacked || forms.ends_with("x2"),
+                _ => is_unpacked || forms.ends_with("x2") || forms.contains("f16"),
             };
             // `ptxas` may turn these into copies, of which this function shows only one end.
             let is_passed = matches!(operation, "ld" | "st")
@@ -33,7 +33,9 @@ impl<'a> Exposed<'a> {
                 pending.extend(registers(operands));
             } else if is_exposed {
                 pending.extend(registers(sources));
-            } else if matches!(operation, "mov" | "cvt" | "selp") {
+            } else if matches!(operation, "mov" | "cvt" | "selp" | "prmt" | "bfe")
+                || (operation == "shr" && sources.ends_with(" 16"))
+            {
                 for source in registers(sources).filter(|source| !source.starts_with("%p")) {
                     copies.entry(source).or_default().push(result);
                     copies.entry(result).or_default().push(source);
