@@ -106,3 +106,22 @@ fn the_packages_library_is_proved_too() {
     project.edit("Cargo.toml", "[dependencies]", optimised);
     assert_has(&project.run("run"), "280016");
 }
+
+#[test]
+fn a_helper_that_each_call_of_a_macro_declares_anew_is_named() {
+    let project = Project::new("templated");
+    let code = "macro_rules! doubler {
+            ($name:ident: $number:ty) => {
+                pub fn $name() {
+                    fn twice(x: $number) -> $number { x + x }
+                    #[warpfit::gpu_kernel] fn double(x: &mut $number) { *x = twice(*x) }
+                }
+            };
+        }
+        doubler!(of_floats: f32);
+        doubler!(of_bytes: u8);";
+    project.write("src/lib.rs", code);
+    let (said, passed) = project.said("build");
+    assert!(!passed, "{said}");
+    assert_has(&said, "the text of `twice` depends on a macro's input");
+}

@@ -61,6 +61,7 @@ pub(super) fn attention_tensor<T: Half, const SIZE: usize>(
 
 /// `TILES` is a sixteenth of `SIZE`, and `KEY_TILES` of `KEYS`.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "each index is a tile's place in several arrays")]
 fn attend<
     T: Half,
     const SIZE: usize,

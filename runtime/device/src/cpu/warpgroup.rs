@@ -79,8 +79,8 @@ impl Peers<'_> {
             }
         }
         let rows: [[f32; 16]; 2] = match left {
-            // SAFETY: a left factor has 64 rows.
             LeftStep::InMemory(left) => {
+                // SAFETY: a left factor has 64 rows.
                 from_fn(|row| unsafe { left.line(format, group.first_row() + lane / 4 + 8 * row) })
             }
             LeftStep::InRegisters(words) => {
