@@ -73,11 +73,13 @@ pub(crate) fn is_whole(folder: &Path) -> bool {
 pub(crate) fn find_damage() -> bool {
     let trusted = std::mem::take(&mut *TRUSTED.lock().unwrap_or_else(PoisonError::into_inner));
     let nothing = Listing::default();
-    let damaged = trusted.iter().filter(|folder| {
+    // No folder matches it, not even one that has lost all of its files.
+    let damaged = Listing([("damaged".into(), "damaged".into())].into());
+    let found = trusted.iter().filter(|folder| {
         let is_damaged = |sealed| !Listing::of(folder, &nothing).has_the_bytes_of(&sealed);
-        Listing::read(folder).is_some_and(is_damaged) && nothing.write(folder).is_ok()
+        Listing::read(folder).is_some_and(is_damaged) && damaged.write(folder).is_ok()
     });
-    damaged.count() > 0
+    found.count() > 0
 }
 
 /// Makes way for changes to `folder`. It goes if it was damaged since it was sealed.
@@ -151,5 +153,7 @@ mod tests {
             put(at, 135, 2);
             assert!(is_whole(folder) && find_damage() && !is_whole(folder));
         }
+        fs::remove_file(&file).unwrap();
+        assert!(!is_whole(folder));
     }
 }
