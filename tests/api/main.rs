@@ -11,6 +11,17 @@ type Api = BTreeSet<String>;
 /// Rustdoc lists these, though they are hidden and only generated code names them.
 const NOT_PUBLIC: [&str; 3] = ["::prelude::launch", "::Overridden<", "::Fields for "];
 
+/// Changes to a line that ask no more of a program, and give it no less.
+const HARMLESS: [(&str, &str); 5] = [
+    // Each is a supertrait of the bound that it replaces.
+    (": warpfit_device::DeviceCopy", ": core::Copy"),
+    ("add_product<T: warpfit_device::Half>", "add_product<T: warpfit_device::Float>"),
+    ("pub struct", "#[repr(transparent)] pub struct"),
+    // No program can name these. `PartialOrd` is all that `Number` gave one.
+    ("+ warpfit_device::Format", "+ warpfit_device::Narrow"),
+    ("Number + ReduceInstance + DotInstance + ArgmaxInstance", "core::PartialOrd + Reduced"),
+];
+
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let [released, present] = &Vec::from_iter(std::env::args().skip(1))[..] else {
         return Err("usage: warpfit-api-guard RELEASED.json PRESENT.json".into());
@@ -69,13 +80,12 @@ fn breaks(released: &Api, present: &Api) -> Vec<String> {
         let owner = own_path(line).rsplit_once("::");
         is_member(line) && owner.is_some_and(|(owner, _)| exhaustive.contains(owner))
     });
-    // Every `DeviceCopy` type is `Copy`, so that bound asks less of a caller.
-    let is_loosened = |line: &&String| {
-        present.contains(&line.replace(": warpfit_device::DeviceCopy", ": core::Copy"))
+    let is_harmless = |line: &&String| {
+        HARMLESS.iter().any(|(from, to)| present.contains(&line.replace(from, to)))
     };
     let gone = released
         .difference(present)
-        .filter(|line| !is_loosened(line))
+        .filter(|line| !is_harmless(line))
         .map(|line| format!("gone or changed: {line}"));
     gone.chain(added.map(|line| format!("added to an exhaustive type: {line}"))).collect()
 }

@@ -96,7 +96,8 @@ fn of_other_types(
     macro_rules! product {
         ($sums:ident of $element:ty, $from:ident, $near:ident) => {{
             let (piece, mut sums) = (staged(block, $from, $near), $sums::default());
-            let left = Left::<$element>::load(warp, piece(0, (warp.lane() / 16, warp.lane() % 16)));
+            let left =
+                Left::<$element>::load_packet(warp, piece(0, (warp.lane() / 16, warp.lane() % 16)));
             sums.add_product(warp, left, Right::load_transposed(warp, |place| piece(1, place)));
             sums
         }};

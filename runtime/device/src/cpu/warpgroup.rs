@@ -57,7 +57,7 @@ impl Peers<'_> {
         right: Operand,
     ) {
         // SAFETY: by this function's contract.
-        unsafe { self.multiply_any(T::FORMAT, group, sums, adds, left, right) }
+        unsafe { self.multiply_any(T::TENSOR_FORMAT, group, sums, adds, left, right) }
     }
 
     /// It is not generic, so that it is compiled once, with this crate's settings.

@@ -51,7 +51,7 @@ macro_rules! wgmma {
         }
     };
     ($width:literal, $($rest:tt)*) => {
-        if const { matches!(T::FORMAT, Format::Bf16) } {
+        if const { matches!(T::TENSOR_FORMAT, Format::Bf16) } {
             wgmma!($width, ".bf16", $($rest)*)
         } else {
             wgmma!($width, ".f16", $($rest)*)

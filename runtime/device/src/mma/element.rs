@@ -17,7 +17,7 @@ pub(crate) mod sealed {
     }
 
     pub trait Element: Sized {
-        const FORMAT: Format;
+        const TENSOR_FORMAT: Format;
     }
 
     #[diagnostic::on_unimplemented(
@@ -27,8 +27,8 @@ pub(crate) mod sealed {
     pub trait Float: Element {}
 
     pub trait Narrow: Float {
-        fn narrow(value: f32) -> Self;
-        fn widen(self) -> f32;
+        fn narrow_to_half(value: f32) -> Self;
+        fn widen_half(self) -> f32;
     }
 
     /// Half of a row of a tile of `T`.
@@ -66,19 +66,19 @@ macro_rules! halves {
         impl Half for $half {}
 
         impl Element for $half {
-            const FORMAT: Format = Format::$half;
+            const TENSOR_FORMAT: Format = Format::$half;
         }
 
         impl Float for $half {}
 
         impl Narrow for $half {
             #[inline(always)]
-            fn narrow(value: f32) -> Self {
+            fn narrow_to_half(value: f32) -> Self {
                 Self::from_f32(value)
             }
 
             #[inline(always)]
-            fn widen(self) -> f32 {
+            fn widen_half(self) -> f32 {
                 self.to_f32()
             }
         }
@@ -89,7 +89,7 @@ halves!(F16 Bf16);
 macro_rules! in_packets {
     ($($element:ident as $format:ident by $count:literal),*) => {$(
         impl Element for $element {
-            const FORMAT: Format = Format::$format;
+            const TENSOR_FORMAT: Format = Format::$format;
         }
 
         impl Piece<$element> for Packet<$element, $count> {}

@@ -1,7 +1,7 @@
 //! The two factors of a product, and how they come from shared memory.
 
 use super::element::sealed::{Element, Format, Piece};
-use super::{Half, Octet};
+use super::{Half, Octet, Packet};
 use crate::target::convert::tf32_from_f32;
 use crate::{Slot, Warp};
 use core::marker::PhantomData;
@@ -15,15 +15,25 @@ pub struct Left<T>(pub(crate) [u32; 4], pub(crate) PhantomData<T>);
 pub struct Right<T>(pub(crate) [u32; 4], PhantomData<T>);
 
 impl<T: Element> Left<T> {
-    /// Loads a tile, as the [module](super) describes. A GPU panics if it is not in shared memory.
+    /// As [`load`](Left::load), for elements that are not halves.
     #[inline(always)]
     #[track_caller]
-    pub fn load(warp: Warp, piece: &Slot<impl Piece<T>>) -> Self {
-        Self(rounded::<T>(warp.at.peers.load_tile::<_, false>(piece)), PhantomData)
+    pub fn load_packet<const N: usize>(warp: Warp, packet: &Slot<Packet<T, N>>) -> Self
+    where
+        Packet<T, N>: Piece<T>,
+    {
+        Self(rounded::<T>(warp.at.peers.load_tile::<_, false>(packet)), PhantomData)
     }
 }
 
 impl<T: Half> Left<T> {
+    /// Loads a tile, as the [module](super) describes. A GPU panics if it is not in shared memory.
+    #[inline(always)]
+    #[track_caller]
+    pub fn load(warp: Warp, octet: &Slot<Octet<T>>) -> Self {
+        Self(warp.at.peers.load_tile::<_, false>(octet), PhantomData)
+    }
+
     /// Loads a tile of which each row in memory is a column of the factor. `octet_at` gives the octet at
     /// `(x, y)`, where `x` is below 2 and `y` below 16.
     #[inline(always)]
@@ -67,5 +77,9 @@ fn own_piece(warp: Warp) -> (usize, usize) {
 
 #[inline(always)]
 fn rounded<T: Element>(words: [u32; 4]) -> [u32; 4] {
-    if const { matches!(T::FORMAT, Format::Tf32) } { words.map(tf32_from_f32) } else { words }
+    if const { matches!(T::TENSOR_FORMAT, Format::Tf32) } {
+        words.map(tf32_from_f32)
+    } else {
+        words
+    }
 }

@@ -19,8 +19,8 @@ impl Sums {
     #[track_caller]
     pub fn add_product<T: Float>(&mut self, warp: Warp, left: Left<T>, right: Right<T>) {
         let ([a, b, c, d], peers) = (right.0, warp.at.peers);
-        self.0[0] = peers.multiply_add(T::FORMAT, left.0, [a, b], self.0[0]);
-        self.0[1] = peers.multiply_add(T::FORMAT, left.0, [c, d], self.0[1]);
+        self.0[0] = peers.multiply_add(T::TENSOR_FORMAT, left.0, [a, b], self.0[0]);
+        self.0[1] = peers.multiply_add(T::TENSOR_FORMAT, left.0, [c, d], self.0[1]);
     }
 
     /// The sums that this lane holds: pairs of neighbours in a row, each after the `(x, y)` of its

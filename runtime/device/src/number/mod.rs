@@ -108,7 +108,7 @@ macro_rules! narrow_float {
                 // In a wide entry, `ptxas` joins two of these into one instruction.
                 $(
                     #[cfg(target_arch = "nvptx64")]
-                    if let Some(bits) = crate::target::convert::$native(<Self as crate::mma::Element>::FORMAT, self.0 as _, other.0 as _) {
+                    if let Some(bits) = crate::target::convert::$native(<Self as crate::mma::Element>::TENSOR_FORMAT, self.0 as _, other.0 as _) {
                         return Self(bits as _);
                     }
                 )?

@@ -22,16 +22,16 @@ impl<T: Half> Pair<T> {
     #[inline(always)]
     pub fn from_f32([first, second]: [f32; 2]) -> Self {
         #[cfg(target_arch = "nvptx64")]
-        if let Some(word) = crate::target::convert::pair_from_f32(T::FORMAT, first, second) {
+        if let Some(word) = crate::target::convert::pair_from_f32(T::TENSOR_FORMAT, first, second) {
             return Self::of_word(word);
         }
-        Self([T::narrow(first), T::narrow(second)])
+        Self([T::narrow_to_half(first), T::narrow_to_half(second)])
     }
 
     /// The same values as `f32`s.
     #[inline(always)]
     pub fn to_f32(self) -> [f32; 2] {
-        [self.0[0].widen(), self.0[1].widen()]
+        [self.0[0].widen_half(), self.0[1].widen_half()]
     }
 
     #[inline(always)]
@@ -56,7 +56,7 @@ macro_rules! operators {
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
                 #[cfg(target_arch = "nvptx64")]
-                if let Some(word) = crate::target::convert::$packed(T::FORMAT, self.word(), other.word()) {
+                if let Some(word) = crate::target::convert::$packed(T::TENSOR_FORMAT, self.word(), other.word()) {
                     return Self::of_word(word);
                 }
                 let ([a, b], [c, d]) = (self.to_f32(), other.to_f32());
