@@ -168,30 +168,8 @@ pub fn decode_attention<T: AttentionElement>(
     let mut partial = on.device().allocate::<f32>(shape.0 * shape.1 * shape.2)?;
     let (q, keys, values, mut out) = (q.cast()?, keys.cast()?, values.cast()?, ViewMut::cast(out)?);
     let mut partial = partial.shaped_mut(shape)?;
-    match size {
-        64 => decode::decode::<T, 64>(
-            on,
-            sizes,
-            &q,
-            &keys,
-            &values,
-            &pages,
-            &lengths,
-            &mut out,
-            &mut partial,
-        ),
-        _ => decode::decode::<T, 128>(
-            on,
-            sizes,
-            &q,
-            &keys,
-            &values,
-            &pages,
-            &lengths,
-            &mut out,
-            &mut partial,
-        ),
-    }?;
+    let kernel = if size == 64 { decode::decode::<T, 64> } else { decode::decode::<T, 128> };
+    kernel(on, sizes, &q, &keys, &values, &pages, &lengths, &mut out, &mut partial)?;
     if splits == 1 { Ok(()) } else { decode::merge_splits(on, &partial, &mut out) }
 }
 

@@ -70,19 +70,29 @@ impl Peers<'_> {
 }
 
 /// Of the two elements in a word, the one that has this index in its row.
-fn half(word: u32, index: usize) -> u16 {
+pub(super) fn half(word: u32, index: usize) -> u16 {
     (word >> (index % 2 * 16)) as u16
+}
+
+/// The value in a word's lowest bits.
+pub(super) fn element(format: Format, bits: u32) -> f32 {
+    match format {
+        Format::F16 => F16::from_bits(bits as u16).to_f32(),
+        Format::Bf16 => Bf16::from_bits(bits as u16).to_f32(),
+        Format::Tf32 => f32::from_bits(bits),
+        Format::E4m3 => F8E4M3::from_bits(bits as u8).to_f32(),
+        Format::E5m2 => F8E5M2::from_bits(bits as u8).to_f32(),
+        Format::I8 => f32::from(bits as i8),
+    }
 }
 
 /// The sum of the products of the elements in two words.
 fn dot(format: Format, a: u32, b: u32) -> f64 {
-    let (bits, value): (usize, fn(u32) -> f32) = match format {
-        Format::F16 => (16, |bits| F16::from_bits(bits as u16).to_f32()),
-        Format::Bf16 => (16, |bits| Bf16::from_bits(bits as u16).to_f32()),
-        Format::Tf32 => (32, f32::from_bits),
-        Format::E4m3 => (8, |bits| F8E4M3::from_bits(bits as u8).to_f32()),
-        Format::E5m2 => (8, |bits| F8E5M2::from_bits(bits as u8).to_f32()),
-        Format::I8 => (8, |bits| f32::from(bits as i8)),
+    let bits = match format {
+        Format::Tf32 => 32,
+        Format::F16 | Format::Bf16 => 16,
+        Format::E4m3 | Format::E5m2 | Format::I8 => 8,
     };
-    (0..32).step_by(bits).map(|at| f64::from(value(a >> at)) * f64::from(value(b >> at))).sum()
+    let value = |word| f64::from(element(format, word));
+    (0..32).step_by(bits).map(|at| value(a >> at) * value(b >> at)).sum()
 }

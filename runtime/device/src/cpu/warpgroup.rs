@@ -2,10 +2,10 @@
 
 use super::Peers;
 use super::memory::{Event, Queue, note_event};
+use super::tensor::{element, half};
 use crate::mma::{Format, Half, Sums};
 use crate::pipeline::exported::PIECE_ROWS;
 use crate::pipeline::{LeftStep, Operand, PIECE_BYTES, Warpgroup, swizzled};
-use crate::{Bf16, F16};
 use std::array::from_fn;
 
 impl Operand {
@@ -21,7 +21,8 @@ impl Operand {
     /// The factor has that line and this step.
     unsafe fn line(&self, format: Format, line: usize) -> [f32; 16] {
         // SAFETY: by this function's contract. Shared memory is initialised here.
-        from_fn(|k| widen(format, unsafe { *self.start.add(self.offset(line, k)).cast() }))
+        let bits = |k| unsafe { *self.start.add(self.offset(line, k)).cast::<u16>() };
+        from_fn(|k| element(format, bits(k).into()))
     }
 
     #[track_caller]
@@ -30,14 +31,6 @@ impl Operand {
             let piece = self.start.addr() + self.offset(line, 0) / PIECE_BYTES * PIECE_BYTES;
             note_event(Event::Read { piece, by: Queue::Products });
         }
-    }
-}
-
-fn widen(format: Format, bits: u16) -> f32 {
-    if format == Format::Bf16 {
-        Bf16::from_bits(bits).to_f32()
-    } else {
-        F16::from_bits(bits).to_f32()
     }
 }
 
@@ -85,10 +78,10 @@ impl Peers<'_> {
             }
             LeftStep::InRegisters(words) => {
                 let (_, words) = self.gather(words);
-                let half = |row: usize, k: usize| {
-                    words[row + k / 8 * 2][lane / 4 * 4 + k % 8 / 2] >> (k % 2 * 16)
+                let bits = |row: usize, k: usize| {
+                    half(words[row + k / 8 * 2][lane / 4 * 4 + k % 8 / 2], k)
                 };
-                from_fn(|row| from_fn(|k| widen(format, half(row, k) as u16)))
+                from_fn(|row| from_fn(|k| element(format, bits(row, k).into())))
             }
         };
         for (eighth, sums) in sums.iter_mut().flat_map(|tile| &mut tile.0).enumerate() {
