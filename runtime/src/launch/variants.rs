@@ -63,8 +63,9 @@ fn winner(
     }
 
     let keys = field.iter().flat_map(|variant| {
+        // Not by its entry, which changes once its block has been tuned.
         let key = |it: &Launch| {
-            tuning_file::key(it.kernel, &context.profile.model, size_class(it), it.lanes > 1)
+            tuning_file::key(it.kernel, &context.profile.model, size_class(it), false)
         };
         launches(variant).map(key).chain([variant.0 as u64])
     });
