@@ -48,6 +48,12 @@ answers! {
         |x: u128| -> u32 { if x as u64 == 5 { 1000 / x.count_ones() } else { 7 } } 5 => 500, 4 => 7;
         |x: u128| -> u32 { if x as u64 == 5 { x.leading_zeros().isqrt() } else { 7 } } 5 => 11, 4 => 7;
     }
+    a_test_with_a_sign_says_nothing_of_the_same_test_without_one {
+        |x: [i32; 2]| -> u32 { if x[0] < x[1] { if (x[0] as u32) < x[1] as u32 { 1000 / x[1] as u32 } else { (x[0] as u32).isqrt() } } else { 7 } } [-1, 5] => 65535, [1, 5] => 200, [5, 5] => 7;
+        |x: [u32; 2]| -> u32 { if x[0] < x[1] { if (x[0] as i32) < x[1] as i32 { 1000 / x[1] } else { x[1].isqrt() } } else { 7 } } [1, u32::MAX] => 65535, [1, 5] => 200, [5, 5] => 7;
+        |x: [i64; 2]| -> u64 { if x[0] < x[1] { if (x[0] as u64) < x[1] as u64 { 1000 / x[1] as u64 } else { (x[0] as u64).isqrt() } } else { 7 } } [-1, 5] => 0xffff_ffff, [1, 5] => 200, [5, 5] => 7;
+        |x: [i16; 2]| -> u16 { if x[0] < x[1] { if (x[0] as u16) < x[1] as u16 { 1000 / x[1] as u16 } else { (x[0] as u16).isqrt() } } else { 7 } } [-1, 5] => 255, [1, 5] => 200, [5, 5] => 7;
+    }
     a_match_on_128_bits_has_all_its_cases {
         |n: u128| -> u8 { match n & 7 { 0 | 2 => 128, 1 => 253, _ => 129 } } 7 => 129, 6 => 129, 9 => 253;
         |n: i128| -> u8 { let n = n & 3; if n == 0 { 9 } else if n == 1 { 4 } else if n == 2 { 77 } else { 5 } } -1 => 5, 2 => 77;

@@ -107,6 +107,20 @@ fn what_is_read_inverted_or_in_halves_is_never_tested_for_equality() {
 }
 
 #[test]
+fn values_that_are_compared_without_a_sign_are_never_compared_with_one() {
+    scalar!(|x: [i32; 2]| -> u32 {
+        if x[0] < x[1] {
+            (x[0] as u32).checked_sub(x[1] as u32).map_or_else(|| 1000 / x[1] as u32, u32::isqrt)
+        } else {
+            7
+        }
+    })
+    .assert_counts(&[("setp.lt.s32", 0), ("setp.ge.s32", 0), ("{ .reg .b32 %left", 1)]);
+    scalar!(|x: [i32; 2]| -> u32 { if x[0] < x[1] { 3 } else { 7 } })
+        .assert_counts(&[("setp.lt.s32", 1), ("{ .reg .b32 %left", 0)]);
+}
+
+#[test]
 fn a_narrow_shift_keeps_the_test_of_its_amount() {
     scalar!(|n: u32| -> u16 { if n < 16 { 0x8001 >> n } else { 0 } })
         .assert_counts(&[("selp.b16", 1)]);

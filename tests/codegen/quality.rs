@@ -116,3 +116,40 @@ fn iterators_unroll_into_registers_and_leave_no_null_checks() {
     let ptx = Ptx::of(|on, cpu| iterating(on, 1, &mut cpu.zeros(1)?));
     ptx.assert_counts(&[(".local", 0), ("selp", 0), ("setp.eq.b64", 0), ("setp.ne.b64", 0)]);
 }
+
+#[gpu_kernel]
+fn softened(x: &f32, large: &mut f32, tiny: &mut f32, plain: &mut f32) {
+    use warpfit::math::rsqrt;
+    (*large, *tiny, *plain) = (rsqrt(x * x + 1e-6), rsqrt(x + 1e-37), rsqrt(*x));
+}
+
+#[test]
+fn a_root_skips_its_test_for_subnormal_numbers_only_where_there_can_be_none() {
+    let ptx = Ptx::of(|on, cpu| {
+        softened(on, &cpu.zeros(1)?, &mut cpu.zeros(1)?, &mut cpu.zeros(1)?, &mut cpu.zeros(1)?)
+    });
+    ptx.entry("softened").assert_counts(&[("rsqrt.approx.ftz.f32", 1), ("rsqrt.approx.f32", 2)]);
+}
+
+#[gpu_kernel(block = 32, domain = 32)]
+fn along_a_row(block: ThreadBlock, y: usize, from: Slice2<f32>, to: Scatter2<f32>) {
+    let mut sum = 0.0;
+    for start in (0..from.width()).step_by(32) {
+        sum += block.warp().sum(from.get((start + block.rank(), y)).copied().unwrap_or(0.0));
+    }
+    if let Some(out) = to.get((0, block.rank())) {
+        out.set(sum);
+    }
+    block.sync();
+}
+
+#[test]
+fn a_check_that_a_loop_does_not_change_stays_out_of_it_and_an_address_comes_before_its_check() {
+    let ptx = Ptx::of(|on, cpu| {
+        along_a_row(on, 0, &cpu.zeros(1)?.shaped((1, 1))?, &mut cpu.zeros(1)?.shaped_mut((1, 1))?)
+    });
+    let entry = ptx.entry("along_a_row");
+    entry.assert_counts(&[("{ .reg .b32 %kept", 1)]);
+    let before_store = entry.0.split_once("\n\tst.global").unwrap().0.lines().last().unwrap();
+    assert!(before_store.contains("bra") || before_store.ends_with(':'), "{}", entry.0);
+}

@@ -1,7 +1,8 @@
-//! Changes to the text that LLVM has emitted, for faults that lie in its instructions or in `ptxas`.
+//! Changes to the text that LLVM has emitted, for faults that lie in its instructions or in `ptxas`, and for speed.
 //!
 //! LLVM's code generator makes such instructions by itself, so no change to its input would do.
 
+mod copies;
 mod equalities;
 mod flags;
 mod floats;
@@ -9,6 +10,8 @@ mod instruction;
 mod integers;
 mod loops;
 mod narrow;
+mod orders;
+mod quicker;
 mod registers;
 
 use super::passes::REPORT;
@@ -17,6 +20,7 @@ use flags::Flags;
 use instruction::Instruction;
 use integers::Sums;
 use loops::Counters;
+use orders::Unsigned;
 use registers::Registers;
 use std::borrow::Cow;
 
@@ -25,7 +29,8 @@ pub(super) fn finish(ptx: &str) -> String {
         lines(ptx).any(|line| line.text.starts_with("\tcall") && !line.text.contains(REPORT));
     // Each function has registers of its own.
     let functions = ptx.split_inclusive("\n}\n");
-    with_one_kind_of_barrier(functions.map(|function| mended(function, has_calls)).collect())
+    let finish = |function| quicker::quicker(&mended(function, has_calls));
+    with_one_kind_of_barrier(functions.map(finish).collect())
 }
 
 fn mended(function: &str, has_calls: bool) -> String {
@@ -33,32 +38,39 @@ fn mended(function: &str, has_calls: bool) -> String {
     let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
     let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
     let has_extremes = integers::has_signed_extremes(&lines);
-    let mend = |&Line { text, is_inline }: &Line| {
-        let instruction = Instruction::parse(text)?;
-        // Warpfit's own conversions of halves are inline.
-        let hidden = flags.hidden(&instruction);
-        if is_inline {
-            return hidden;
-        }
-        (hidden.or_else(|| narrow::mended(&instruction)))
-            .or_else(|| integers::absolute_by_sign(&instruction))
-            .or_else(|| integers::negated_by_bits(&instruction).filter(|_| has_extremes))
-            .or_else(|| sums.in_halves(&instruction))
-            .or_else(|| counters.end_apart(&instruction))
-            .or_else(|| floats::mended(&instruction, &registers))
+    let mend = |instruction: &Instruction| {
+        (flags.hidden(instruction).or_else(|| narrow::mended(instruction)))
+            .or_else(|| integers::absolute_by_sign(instruction))
+            .or_else(|| integers::negated_by_bits(instruction).filter(|_| has_extremes))
+            .or_else(|| sums.in_halves(instruction))
+            .or_else(|| counters.end_apart(instruction))
+            .or_else(|| floats::mended(instruction, &registers))
     };
-    let texts = Vec::from_iter(
-        lines.iter().map(|line| mend(line).map_or(Cow::Borrowed(line.text), Cow::Owned)),
-    );
-    // Some of those changes read a register in halves too.
-    let exposed = Exposed::of(texts.iter().map(|text| &**text), has_calls);
-    let mut finished = String::with_capacity(function.len());
-    for (line, text) in lines.iter().zip(&texts) {
+    let first = Vec::from_iter(lines.iter().map(|line| {
+        let instruction = Instruction::parse(line.text);
+        // Warpfit's own conversions of halves are inline.
+        let mended =
+            instruction.and_then(|it| if line.is_inline { flags.hidden(&it) } else { mend(&it) });
+        mended.map_or(Cow::Borrowed(line.text), Cow::Owned)
+    }));
+    // Some of those changes read a register in halves, and the next one makes tests without a sign.
+    let exposed = Exposed::of(first.iter().map(|text| &**text), has_calls);
+    let second = changed(&lines, &first, |instruction| exposed.by_order(instruction));
+    let unsigned = Unsigned::of(second.iter().map(|text| &**text), has_calls);
+    changed(&lines, &second, |instruction| unsigned.without_sign(instruction)).join("\n") + "\n"
+}
+
+/// `texts`, but for the `lines` that are not inline and that `change` has other text for.
+fn changed<'a>(
+    lines: &[Line],
+    texts: &'a [Cow<str>],
+    change: impl Fn(&Instruction) -> Option<String>,
+) -> Vec<Cow<'a, str>> {
+    let change = |(line, text): (&Line, &'a Cow<str>)| {
         let instruction = Instruction::parse(line.text).filter(|_| !line.is_inline);
-        let ordered = instruction.and_then(|instruction| exposed.by_order(&instruction));
-        finished.extend([ordered.as_deref().unwrap_or(text), "\n"]);
-    }
-    finished
+        instruction.and_then(|it| change(&it)).map_or(Cow::Borrowed(&**text), Cow::Owned)
+    };
+    lines.iter().zip(texts).map(change).collect()
 }
 
 #[derive(Clone, Copy)]

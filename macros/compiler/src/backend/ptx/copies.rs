@@ -1,0 +1,66 @@
+//! Follows a value from register to register, as `ptxas` does when it drops copies.
+
+use super::instruction::registers;
+use std::collections::{HashMap, HashSet};
+
+/// One instruction, which may share its line with others.
+pub(super) struct Statement<'a> {
+    /// Such as `add`.
+    pub operation: &'a str,
+    /// Such as `rn.f32`.
+    pub forms: &'a str,
+    /// It starts with a brace if it is several registers.
+    pub result: &'a str,
+    pub sources: &'a str,
+}
+
+impl<'a> Statement<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let text = text.trim_start_matches(['{', '}', ' ', '\t']);
+        let text = if text.starts_with('@') { text.split_once(' ')?.1 } else { text };
+        let (name, operands) = text.split_once(char::is_whitespace)?;
+        let (operation, forms) = name.split_once('.').unwrap_or_default();
+        let operands = operands.trim();
+        let end_of_result = if operands.starts_with('{') { '}' } else { ',' };
+        let (result, sources) = operands.split_once(end_of_result).unwrap_or_default();
+        Some(Self { operation, forms, result, sources })
+    }
+}
+
+/// The registers that a `chosen` statement may read, with their copies and halves.
+///
+/// `has_calls` says that `ptxas` may join this function and another.
+pub(super) fn read_by<'a>(
+    chosen: impl Fn(&Statement) -> bool,
+    lines: impl Iterator<Item = &'a str>,
+    has_calls: bool,
+) -> HashSet<&'a str> {
+    let (mut pending, mut copies) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for statement in lines.flat_map(|line| line.split(';')).filter_map(Statement::parse) {
+        let Statement { operation, forms, result, sources } = statement;
+        // `ptxas` may turn these into copies, of which this function shows only one end.
+        let is_passed = matches!(operation, "ld" | "st")
+            && (forms.starts_with("local") || has_calls && forms.starts_with("param"));
+        if is_passed {
+            pending.extend(registers(result).chain(registers(sources)));
+        } else if chosen(&statement) {
+            pending.extend(registers(sources));
+        } else if matches!(operation, "mov" | "cvt" | "selp" | "prmt" | "bfe")
+            || (operation == "shr" && sources.ends_with(" 16"))
+        {
+            for source in registers(sources).filter(|source| !source.starts_with("%p")) {
+                for result in registers(result) {
+                    copies.entry(source).or_default().push(result);
+                    copies.entry(result).or_default().push(source);
+                }
+            }
+        }
+    }
+    let mut all = HashSet::new();
+    while let Some(register) = pending.pop() {
+        if all.insert(register) {
+            pending.extend(copies.get(register).into_iter().flatten());
+        }
+    }
+    all
+}
