@@ -59,8 +59,8 @@ fn squares(
             }
         },
         |group| {
-            let sums: [Sums; 4] =
-                stages.sum_products(group, steps, |tile| (tile.into(), tile.into()));
+            let sums: [Sums; 4] = stages
+                .add_products(group, Default::default(), steps, |tile| (tile.into(), tile.into()));
             output.set_sums(group, &sums);
             to.store(group, output, (0, 0));
         },

@@ -164,13 +164,13 @@ pub fn decode_attention<T: AttentionElement>(
         scale: scale * LOG2_E,
     };
 
-    let shape = (size + 2, splits, if splits == 1 { 0 } else { heads * sequences });
+    let shape = (size + 4, splits, if splits == 1 { 0 } else { heads * sequences });
     let mut partial = on.device().allocate::<f32>(shape.0 * shape.1 * shape.2)?;
     let (q, keys, values, mut out) = (q.cast()?, keys.cast()?, values.cast()?, ViewMut::cast(out)?);
     let mut partial = partial.shaped_mut(shape)?;
     let kernel = if size == 64 { decode::decode::<T, 64> } else { decode::decode::<T, 128> };
     kernel(on, sizes, &q, &keys, &values, &pages, &lengths, &mut out, &mut partial)?;
-    if splits == 1 { Ok(()) } else { decode::merge_splits(on, &partial, &mut out) }
+    if splits == 1 { Ok(()) } else { decode::merge_splits(on, &partial.view().cast()?, &mut out) }
 }
 
 /// What both functions demand. It gives the query heads to each head of keys.

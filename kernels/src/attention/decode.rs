@@ -6,7 +6,7 @@
 
 use super::rows::{SharedRows, pitch};
 use super::softmax::{Softmax, scale_rows};
-use warpfit::mma::{Half, Left, Octet, Right, Sums};
+use warpfit::mma::{Half, Left, Octet, Packet, Right, Sums};
 use warpfit::prelude::*;
 use warpfit::{Bf16, F16, Pair, Slot};
 
@@ -29,7 +29,7 @@ pub(super) struct Decoding {
     pub scale: f32,
 }
 
-/// A row of `partial` is a head's outputs from one split, and then the log2 of its total weight.
+/// A row of `partial` is a head's outputs from one split, then the log2 of its total weight, and three spare.
 #[gpu_kernel(
     instances(T = [F16, Bf16], SIZE = [64, 128]),
     targets(sm_80),
@@ -49,8 +49,8 @@ pub(super) fn decode<T: Half, const SIZE: usize>(
     out: Scatter3<Pair<T>>,
     partial: Scatter3<f32>,
     #[shared(len = ROWS * pitch(SIZE))] memory: Shared<[Octet<T>]>,
-    #[shared] merged: Shared<[[[f32; 2]; 68]; RUN]>,
-    #[shared] of_warps: Shared<[[[f32; RUN]; WARPS]; 2]>,
+    #[shared] shares: Shared<Shares>,
+    #[shared] weights: Shared<Weights>,
 ) {
     let (sequence, tiles) = (block.index().z, sizes.group.div_ceil(RUN as u32));
     let (shared_head, tile) =
@@ -66,27 +66,22 @@ pub(super) fn decode<T: Half, const SIZE: usize>(
         len: lengths[sequence],
     };
     let queries = q.plane(sequence).window((0, first_head), (SIZE / 8, heads));
-    let merger = Merger { block, heads, merged, of_warps };
-    if const { SIZE == 64 } {
-        merger.add(cache.attend::<SIZE, 4>(block, queries, memory.as_slots()));
-    } else {
-        merger.add(cache.attend::<SIZE, 8>(block, queries, memory.as_slots()));
-    }
-
-    for at in (block.rank()..heads * SIZE / 2).step_by(THREADS) {
-        let (pair, row) = (at % (SIZE / 2), at / (SIZE / 2));
-        let ((offset, total), sums) = (merger.weight(row), merged[row][pair].get());
-        let outputs = sums.map(|sum| if total == 0.0 { 0.0 } else { sum / total });
+    let (merger, split) = (Merger { block, heads, shares, weights }, block.index().x);
+    let store = |row: usize, pair: usize, outputs: [f32; 2], log_of_weight: f32| {
         if sizes.splits == 1 {
             out[(pair, first_head + row, sequence)].set(Pair::from_f32(outputs));
         } else {
-            let (own, split) =
-                (partial.plane(sequence * q.height() + first_head + row), block.index().x);
+            let own = partial.plane(sequence * q.height() + first_head + row);
             own.set_run((2 * pair, split), outputs);
             if pair == 0 {
-                own[(SIZE, split)].set(offset + total.log2());
+                own[(SIZE, split)].set(log_of_weight);
             }
         }
+    };
+    if const { SIZE == 64 } {
+        merger.merge(cache.attend::<SIZE, 4>(block, queries, memory.as_slots()), store);
+    } else {
+        merger.merge(cache.attend::<SIZE, 8>(block, queries, memory.as_slots()), store);
     }
 }
 
@@ -116,14 +111,14 @@ impl<T: Half> Cache<'_, T> {
         };
         let (first, stride) =
             ((block.index().x * WARPS + warp.index()) as u32, self.sizes.splits * WARPS as u32);
-        for at in (block.rank()..RUN * SIZE / 8).step_by(THREADS) {
+        let pages = [self.page(first), self.page(first + stride)];
+        for at in (0..RUN * SIZE / 8 / THREADS).map(|turn| block.rank() + turn * THREADS) {
             let (x, y) = (at % (SIZE / 8), at / (SIZE / 8));
             block.start_copy(&q[y.min(q.height() - 1)][x], rows(0).octet(x, y));
         }
         block.commit_copies();
-        let starts = [self.start(first), self.start(first + stride)];
-        self.fetch(block, starts[0], stage(0));
-        self.fetch(block, starts[1], stage(1));
+        self.fetch(block, first, pages[0], stage(0));
+        self.fetch(block, first + stride, pages[1], stage(1));
         block.wait_for_copies::<STAGES>();
         block.sync();
         let queries: [Left<T>; TILES] =
@@ -133,7 +128,8 @@ impl<T: Half> Cache<'_, T> {
         let (mut run, mut turn) = (first, 0);
         while run < self.len.div_ceil(RUN as u32) {
             // The page is looked up while this run is on its way.
-            let (later, [keys, values]) = (self.start(run + STAGES as u32 * stride), stage(turn));
+            let later = run + STAGES as u32 * stride;
+            let (page, [keys, values]) = (self.page(later), stage(turn));
             block.wait_for_copies::<{ STAGES - 1 }>();
             warp.sync();
             let mut scores = Sums::default();
@@ -146,7 +142,7 @@ impl<T: Half> Cache<'_, T> {
                     warp,
                     |(x, _), score| if (x as u32) < left { score } else { f32::NEG_INFINITY },
                 )];
-            scale_rows(&mut outputs, softmax.weigh(warp, self.sizes.scale, &mut weights));
+            scale_rows(&mut outputs, softmax.advance(warp, self.sizes.scale, &mut weights));
             let weights = weights[0].to_left();
             for (across, outputs) in outputs.iter_mut().enumerate() {
                 outputs.add_product(
@@ -156,21 +152,16 @@ impl<T: Half> Cache<'_, T> {
                 );
             }
             warp.sync();
-            self.fetch(block, later, [keys, values]);
+            self.fetch(block, later, page, [keys, values]);
             (run, turn) = (run + stride, turn ^ 1);
         }
         (softmax, outputs)
     }
 
-    /// A run's first slot in the cache, and how many of its tokens the sequence has.
+    /// The page that a run is in. It does not go by the length, so that both are loaded at once.
     #[inline(always)]
-    fn start(&self, run: u32) -> Option<(usize, usize)> {
-        (run < self.len.div_ceil(RUN as u32)).then(|| {
-            let each = self.sizes.runs_per_page;
-            let in_cache =
-                self.pages[(run / each) as usize] as usize * each as usize + (run % each) as usize;
-            (in_cache * RUN, ((self.len - run * RUN as u32) as usize).min(RUN))
-        })
+    fn page(&self, run: u32) -> Option<u32> {
+        self.pages.get((run / self.sizes.runs_per_page) as usize).copied()
     }
 
     /// The last token stands in for those past it, whose slots may hold anything.
@@ -178,102 +169,120 @@ impl<T: Half> Cache<'_, T> {
     fn fetch<const SIZE: usize>(
         &self,
         block: ThreadBlock,
-        start: Option<(usize, usize)>,
+        run: u32,
+        page: Option<u32>,
         [keys, values]: [SharedRows<T, SIZE>; 2],
     ) {
-        if let Some((first, tokens)) = start {
-            let (lane, width) = (block.warp().lane(), SIZE / 8);
-            for turn in 0..RUN * width / 32 {
-                let (x, y) = (lane % width, lane / width + turn * (32 / width));
-                let place = (x, self.head, first + y.min(tokens - 1));
-                block.start_copy(&self.keys[place], keys.octet(x, y));
-                block.start_copy(&self.values[place], values.octet(x, y));
+        if run < self.len.div_ceil(RUN as u32) {
+            let (each, lane) = (self.sizes.runs_per_page, block.warp().lane());
+            let page = page.expect("a sequence is longer than its row of pages");
+            let first = (page as usize * each as usize + (run % each) as usize) * RUN;
+            let last = (self.len - 1 - run * RUN as u32) as usize;
+            // Eight lanes share a token, so each has few whose addresses it must work out.
+            for y in (0..RUN / 4).map(|turn| lane / 8 + 4 * turn) {
+                for (from, to) in [(self.keys, keys), (self.values, values)] {
+                    let from = &from.plane(first + y.min(last)).row(self.head)[..SIZE / 8];
+                    for x in (0..SIZE / 64).map(|turn| lane % 8 + 8 * turn) {
+                        block.start_copy(&from[x], to.octet(x, y));
+                    }
+                }
             }
         }
         block.commit_copies();
     }
 }
 
-/// Adds up the outputs of a block's warps.
+/// Each warp's pairs of outputs, for as many heads as there are warps. The spare ones spread the rows over the banks.
+type Shares = [[[[f32; 2]; 68]; WARPS]; WARPS];
+/// Each warp's offsets, and its totals.
+type Weights = [[[f32; RUN]; WARPS]; 2];
+
+/// Adds up the outputs of a block's warps. In each round, a warp does that for one head.
 struct Merger<'a> {
     block: ThreadBlock<'a>,
     heads: usize,
-    /// Pairs of each head's outputs. The spare ones spread the rows over the banks.
-    merged: Shared<'a, [[[f32; 2]; 68]; RUN]>,
-    /// Each warp's offsets, and its totals.
-    of_warps: Shared<'a, [[[f32; RUN]; WARPS]; 2]>,
+    shares: Shared<'a, Shares>,
+    weights: Shared<'a, Weights>,
 }
 
 impl Merger<'_> {
-    /// The warps take turns, so that the order of the sums never changes.
+    /// `store` takes a head's row, the number of a pair, its outputs, and the log2 of the head's weight.
     #[inline(always)]
-    fn add<const TILES: usize>(&self, (softmax, outputs): (Softmax, [Sums; TILES])) {
+    fn merge<const TILES: usize>(
+        &self,
+        (softmax, outputs): (Softmax, [Sums; TILES]),
+        store: impl Fn(usize, usize, [f32; 2], f32),
+    ) {
         let (warp, own) = (self.block.warp(), self.block.warp().index());
-        softmax.offset.each(warp, |row, offset| self.of_warps[0][own][row].set(offset));
-        softmax.total.each(warp, |row, total| self.of_warps[1][own][row].set(total));
-        self.block.sync();
-        let factor = Sums::default().map(warp, |(_, row), _| {
-            (self.of_warps[0][own][row].get() - self.weight(row).0).exp2()
-        });
-        for turn in 0..WARPS {
-            if turn == own {
-                for (across, sums) in outputs.iter().enumerate() {
-                    for (((x, row), sums), (_, [factor, _])) in
-                        sums.pairs(warp).into_iter().zip(factor.pairs(warp))
-                    {
-                        let slot = &self.merged[row][8 * across + x / 2];
-                        if row < self.heads {
-                            let [a, b] = if turn == 0 { [0.0; 2] } else { slot.get() };
-                            slot.set([a + sums[0] * factor, b + sums[1] * factor]);
-                        }
+        softmax.offset.each(warp, |row, offset| self.weights[0][own][row].set(offset));
+        softmax.total(warp).each(warp, |row, total| self.weights[1][own][row].set(total));
+        for round in 0..self.heads.div_ceil(WARPS) {
+            if round > 0 {
+                self.block.sync();
+            }
+            for (across, sums) in outputs.iter().enumerate() {
+                for ((x, row), sums) in sums.pairs(warp) {
+                    if row / WARPS == round {
+                        self.shares[own][row % WARPS][8 * across + x / 2].set(sums);
                     }
                 }
             }
             self.block.sync();
+            let row = round * WARPS + own;
+            if row < self.heads {
+                let (factors, log_of_weight) = self.factors(row);
+                for pair in (0..TILES / 4).map(|turn| warp.lane() + 32 * turn) {
+                    let mut sums = [0.0; 2];
+                    for (other, factor) in factors.into_iter().enumerate() {
+                        let [a, b] = self.shares[other][own][pair].get();
+                        sums = [sums[0] + a * factor, sums[1] + b * factor];
+                    }
+                    store(row, pair, sums, log_of_weight);
+                }
+            }
         }
     }
 
-    /// A head's offset for the whole block, and its total weight with that.
+    /// The factor of each warp's outputs for a head, and the log2 of that head's weight.
     #[inline(always)]
-    fn weight(&self, row: usize) -> (f32, f32) {
-        let of = |part: usize, warp: usize| self.of_warps[part][warp][row].get();
+    fn factors(&self, row: usize) -> ([f32; WARPS], f32) {
+        let of = |part: usize, warp: usize| self.weights[part][warp][row].get();
         let offset = (0..WARPS).fold(f32::MIN, |most, warp| most.max(of(0, warp)));
-        (offset, (0..WARPS).map(|warp| of(1, warp) * (of(0, warp) - offset).exp2()).sum())
+        let factors: [f32; WARPS] = core::array::from_fn(|warp| (of(0, warp) - offset).exp2());
+        let total: f32 = (0..WARPS).map(|warp| of(1, warp) * factors[warp]).sum();
+        let normaliser = if total == 0.0 { 0.0 } else { total.recip() };
+        (factors.map(|factor| factor * normaliser), offset + total.log2())
     }
 }
 
 /// The most blocks that share a sequence's tokens: one for each lane of the warp that merges them.
 pub(super) const MOST_SPLITS: usize = 32;
 
-/// A warp takes 32 pairs of a head's outputs.
+/// A warp takes two pairs of a head's outputs, and each of its lanes one split's.
 #[gpu_kernel(
     instances(T = [F16, Bf16]),
     targets(sm_80),
-    block = (32, 1, 1),
-    domain = out.shape(),
+    block = (256, 1, 1),
+    domain = (out.width() / 2 * Warp::SIZE, out.height(), out.depth()),
     requires(partial.height() <= MOST_SPLITS),
     fast_math
 )]
 pub(super) fn merge_splits<T: Half>(
     block: ThreadBlock,
     #[index] (x, head, sequence): (usize, usize, usize),
-    partial: Slice3<f32>,
+    partial: Slice3<Packet<f32, 4>>,
     out: Scatter3<Pair<T>>,
 ) {
-    let (warp, own) = (block.warp(), partial.plane(sequence * out.height() + head));
-    // All the loads come first, so that they take the time of one.
-    let log = own.get((2 * out.width(), warp.lane())).copied().unwrap_or(f32::NEG_INFINITY);
-    let own = own.cast::<[f32; 2]>().expect("its rows are whole pairs");
-    let mut parts = [[0.0; 2]; MOST_SPLITS];
-    for (split, part) in parts.iter_mut().enumerate() {
-        *part = own.get((x, split)).copied().unwrap_or_default();
-    }
+    let (warp, quad) = (block.warp(), x / Warp::SIZE);
+    let own = partial.plane(sequence * out.height() + head);
+    let log = own.get((out.width() / 2, warp.lane())).map_or(f32::NEG_INFINITY, |last| last.0[0]);
+    let part = own.get((quad, warp.lane())).map_or([0.0; 4], |part| part.0);
     let weight = (log - warp.reduce(log, f32::max).max(f32::MIN)).exp2();
-    let (total, mut sums) = (warp.sum(weight), [0.0; 2]);
-    for (split, [a, b]) in parts.into_iter().enumerate() {
-        let weight = warp.shuffle(weight, split);
-        sums = [sums[0] + weight * a, sums[1] + weight * b];
+    let total = warp.sum(weight);
+    let [a, b, c, d] = part.map(|part| warp.sum(weight * part));
+    if warp.lane() < 2 {
+        let sums = if warp.lane() == 0 { [a, b] } else { [c, d] };
+        let outputs = sums.map(|sum| if total == 0.0 { 0.0 } else { sum / total });
+        out[(2 * quad + warp.lane(), head, sequence)].set(Pair::from_f32(outputs));
     }
-    out[(x, head, sequence)]
-        .set(Pair::from_f32(sums.map(|sum| if total == 0.0 { 0.0 } else { sum / total })));
 }

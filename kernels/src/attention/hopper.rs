@@ -130,7 +130,7 @@ impl<T: Half, const SIZE: usize> Work<'_, T, SIZE> {
         let query = job.first + (64 * group.index() + group.first_row()) as u32;
         let mut weigh = |mut scores: [Sums; KEYS / 16], step: u32| {
             problem.mask(warp, &mut scores, (step * KEYS as u32, query));
-            (softmax.weigh(warp, problem.scale, &mut scores), scores)
+            (softmax.advance(warp, problem.scale, &mut scores), scores)
         };
 
         let queries = self.queries.wait(group);
@@ -161,7 +161,7 @@ impl<T: Half, const SIZE: usize> Work<'_, T, SIZE> {
         outputs = group.add_product(outputs, &weights, &*values).wait();
         drop(values);
 
-        scale_rows(&mut outputs, Some(softmax.normaliser()));
+        scale_rows(&mut outputs, Some(softmax.normaliser(warp)));
         group.wait_for_stores::<0>();
         to.set_sums(group, &outputs);
     }

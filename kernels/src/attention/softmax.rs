@@ -11,43 +11,81 @@ const SLACK: f32 = 8.0;
 pub(super) struct Softmax {
     /// A weight is two to the power of its scaled score, less this.
     pub offset: Rows,
-    /// Of the weights so far.
-    pub total: Rows,
+    /// This lane's parts of the weights so far.
+    parts: Rows,
 }
 
 impl Softmax {
     #[inline(always)]
     pub(super) fn new() -> Self {
         // It is finite, so that a row whose scores are all hidden gets weights of zero and no NaN.
-        Self { offset: Rows::splat(f32::MIN), total: Rows::splat(0.0) }
+        Self { offset: Rows::splat(f32::MIN), parts: Rows::splat(0.0) }
     }
 
     /// Turns scores into weights. If the offset has moved, it gives the factor for the outputs so far.
     #[inline(always)]
-    pub(super) fn weigh<const N: usize>(
+    pub(super) fn advance<const N: usize>(
         &mut self,
         warp: Warp,
         scale: f32,
         scores: &mut [Sums; N],
     ) -> Option<Rows> {
-        let greatest = Rows::max_of(warp, scores).map(|score| score * scale);
-        let moves =
-            greatest.zip(self.offset, |new, old| new - old).any(warp, |growth| growth > SLACK);
-        let offset = self.offset.zip(greatest, |old, new| if moves { old.max(new) } else { old });
-        let factor = self.offset.zip(offset, |old, new| (old - new).exp2());
-        for tile in scores.iter_mut() {
-            *tile = tile.zip_rows(offset, |score, offset| score.mul_add(scale, -offset).exp2());
+        let mut factor = None;
+        if must_follow(warp, self.growth(scale, scores)) {
+            factor = Some(self.follow(warp, scale, scores));
         }
-        let earlier = self.total.zip(factor, |total, factor| total * factor);
-        *self = Self { offset, total: earlier.zip(Rows::sum_of(warp, scores), |a, b| a + b) };
-        moves.then_some(factor)
+        self.weigh(scale, scores);
+        factor
+    }
+
+    /// How far this lane's scaled scores are above the offset.
+    #[inline(always)]
+    pub(super) fn growth<const N: usize>(&self, scale: f32, scores: &[Sums; N]) -> Rows {
+        Rows::parts_of(scores, f32::max)
+            .zip(self.offset, |score, offset| score.mul_add(scale, -offset))
+    }
+
+    /// Moves the offset up to these scores, and gives the factor for the outputs so far.
+    #[inline(always)]
+    pub(super) fn follow<const N: usize>(
+        &mut self,
+        warp: Warp,
+        scale: f32,
+        scores: &[Sums; N],
+    ) -> Rows {
+        let offset = self.offset.zip(Rows::max_of(warp, scores), |old, new| old.max(new * scale));
+        let factor = self.offset.zip(offset, |old, new| (old - new).exp2());
+        *self = Self { offset, parts: self.parts.zip(factor, |part, factor| part * factor) };
+        factor
+    }
+
+    /// Turns scores into weights, by the offset as it is.
+    #[inline(always)]
+    pub(super) fn weigh<const N: usize>(&mut self, scale: f32, scores: &mut [Sums; N]) {
+        for tile in scores.iter_mut() {
+            *tile =
+                tile.zip_rows(self.offset, |score, offset| score.mul_add(scale, -offset).exp2());
+        }
+        self.parts = self.parts.zip(Rows::parts_of(scores, |a, b| a + b), |a, b| a + b);
+    }
+
+    /// Of the weights so far.
+    #[inline(always)]
+    pub(super) fn total(self, warp: Warp) -> Rows {
+        self.parts.joined(warp, |a, b| a + b)
     }
 
     /// The factor that makes outputs final. A row that has seen no key stays zero.
     #[inline(always)]
-    pub(super) fn normaliser(self) -> Rows {
-        self.total.map(|total| if total == 0.0 { 0.0 } else { total.recip() })
+    pub(super) fn normaliser(self, warp: Warp) -> Rows {
+        self.total(warp).map(|total| if total == 0.0 { 0.0 } else { total.recip() })
     }
+}
+
+/// Whether any lane's [`Softmax::growth`] is too much.
+#[inline(always)]
+pub(super) fn must_follow(warp: Warp, growth: Rows) -> bool {
+    growth.any(warp, |growth| growth > SLACK)
 }
 
 #[inline(always)]

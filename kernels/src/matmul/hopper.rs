@@ -37,12 +37,13 @@ macro_rules! kernels {
             block = THREADS,
             cluster = $cluster,
             persistent,
-            domain = Schedule::<$width, $cluster>::of(c.shape()).len as usize * $cluster * THREADS,
+            domain = Schedule::<$width, $cluster>::of(c.shape()).blocks(multiprocessors) * THREADS,
             deny(local_memory)
         )]
         pub(super) fn $name<T: Half>(
             block: ThreadBlock,
             #[roles] roles: Roles,
+            multiprocessors: usize,
             #[bulk] a: Source3<T>,
             #[bulk] b: Source3<T>,
             #[bulk] c: Sink3<T>,
@@ -52,7 +53,7 @@ macro_rules! kernels {
             let work = Work::<T, $width, $stages, $cluster> { block, transposed: Transposed::default(), a, b, c, stages: &stages };
             roles.split(
                 |producer| work.produce(producer),
-                |group| work.consume::<{ $width / 16 }>(group, outputs, |sum, _| sum),
+                |group| work.consume_plainly::<{ $width / 16 }>(group, outputs),
             );
         }
 
@@ -61,11 +62,12 @@ macro_rules! kernels {
             block = THREADS,
             cluster = $cluster,
             persistent,
-            domain = Schedule::<$width, $cluster>::of(c.shape()).len as usize * $cluster * THREADS
+            domain = Schedule::<$width, $cluster>::of(c.shape()).blocks(multiprocessors) * THREADS
         )]
         pub(super) fn $batch<T: Half + Float<Wide = f32>>(
             block: ThreadBlock,
             #[roles] roles: Roles,
+            multiprocessors: usize,
             transposed: Transposed,
             #[bulk] a: Source3<T>,
             #[bulk] b: Source3<T>,
@@ -153,11 +155,46 @@ impl<T: Half, const WIDTH: usize, const STAGES: usize, const CLUSTER: usize>
                     *sums =
                         sums.map(group.warp(), |(x, y), sum| finish(sum, (left + x, top + y, z)));
                 }
-                group.wait_for_stores::<0>();
-                outputs[own].set_sums(group, sums);
-                self.c.store(group, &outputs[own], (left, top, z));
+                self.store(group, outputs, sums, (left, top, z));
             }
         }
+    }
+
+    /// For upright factors and no epilogue. A tile's last chunk is stored while the next tile's first product runs.
+    #[inline(always)]
+    fn consume_plainly<const TILES: usize>(&self, group: Warpgroup, outputs: &Outputs<T>) {
+        let own = group.index() % 2;
+        let (mut held, mut place) = ([Sums::default(); CHUNK / 16], None);
+        for (left, top, z) in self.tiles() {
+            let stage = self.stages.wait(group);
+            let first = group.product::<T, WIDTH, DEPTH, TILES>(&stage.0[own], &stage.1);
+            if let Some(place) = place {
+                self.store(group, outputs, &held, place);
+            }
+            let sums = first.wait();
+            drop(stage);
+            let later = self.steps() as usize - 1;
+            let sums =
+                self.stages.add_products(group, sums, later, |(a, b)| ((&a[own]).into(), b.into()));
+            let ((early, last), top) = (sums.split_at(TILES - CHUNK / 16), top + 64 * own);
+            if WIDTH > CHUNK {
+                self.store(group, outputs, early, (left, top, z));
+            }
+            // The addition moves them to other registers, since `ptxas` needs these for the next product.
+            held = core::array::from_fn(|at| last[at].map(group.warp(), |_, sum| sum + 0.0));
+            place = Some((left + WIDTH - CHUNK, top, z));
+        }
+        if let Some(place) = place {
+            self.store(group, outputs, &held, place);
+        }
+    }
+
+    #[inline(always)]
+    fn store(&self, group: Warpgroup, outputs: &Outputs<T>, chunk: &[Sums], place: Place) {
+        let own = &outputs[group.index() % 2];
+        group.wait_for_stores::<0>();
+        own.set_sums(group, chunk);
+        self.c.store(group, own, place);
     }
 
     #[inline(always)]
@@ -165,13 +202,18 @@ impl<T: Half, const WIDTH: usize, const STAGES: usize, const CLUSTER: usize>
         &self,
         group: Warpgroup,
     ) -> [Sums; TILES] {
-        self.stages.sum_products(group, self.steps() as usize, |(a, b)| {
-            let a = &a[group.index() % 2];
-            (
-                if A { a.transposed() } else { a.into() },
-                if B { b.reshaped::<DEPTH, WIDTH>().transposed() } else { b.into() },
-            )
-        })
+        self.stages.add_products(
+            group,
+            [Sums::default(); TILES],
+            self.steps() as usize,
+            |(a, b)| {
+                let a = &a[group.index() % 2];
+                (
+                    if A { a.transposed() } else { a.into() },
+                    if B { b.reshaped::<DEPTH, WIDTH>().transposed() } else { b.into() },
+                )
+            },
+        )
     }
 
     #[inline(always)]
@@ -208,6 +250,13 @@ impl<const WIDTH: usize, const CLUSTER: usize> Schedule<WIDTH, CLUSTER> {
         let (columns, rows) =
             (width.div_ceil(WIDTH) as u32, height.div_ceil(CLUSTER * HEIGHT) as u32);
         Self { columns, rows, len: columns * rows * depth as u32 }
+    }
+
+    /// The fewest that take no more rounds than all multiprocessors would. They run a little faster than more.
+    #[cfg(not(target_arch = "nvptx64"))]
+    fn blocks(self, multiprocessors: usize) -> usize {
+        let rounds = (self.len as usize).div_ceil((multiprocessors / CLUSTER).max(1));
+        (self.len as usize).div_ceil(rounds.max(1)) * CLUSTER
     }
 
     /// A tile's column, row and plane. Each band of rows is done column by column.

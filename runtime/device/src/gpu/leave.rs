@@ -29,22 +29,18 @@ pub(super) fn leave(is_broken: bool) -> ! {
             "setp.ne.u32 others, before, 1; @others exit; }}",
             in(reg32) address(board.running.get()),
         );
-        meet_cluster(blocks);
+        if blocks > 1 {
+            // Only each block's last thread is left, and those that have ended count as there.
+            asm!("barrier.cluster.arrive; barrier.cluster.wait;");
+        }
         each_below(board.pipelines.get().read(), |ring| {
             drain(board.rings.get_unchecked(ring as usize), own, blocks)
         });
-        // The others may still be reading this block's ledgers.
-        meet_cluster(blocks);
+        if blocks > 1 {
+            // The others may still be reading this block's ledgers. This thread has used all that it read.
+            asm!("barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
+        }
         asm!("exit;", options(noreturn))
-    }
-}
-
-/// Waits for the last thread of each other block.
-#[inline(always)]
-fn meet_cluster(blocks: u32) {
-    if blocks > 1 {
-        // SAFETY: a barrier changes no memory, and threads that have ended count as there.
-        unsafe { asm!("barrier.cluster.arrive; barrier.cluster.wait;") }
     }
 }
 

@@ -95,19 +95,23 @@ impl<'a> Peers<'a> {
     #[inline(always)]
     pub(crate) fn set_up(self, member: &Member, pipelines: u32) {
         let (board, rank) = (self.board(), member.at.rank() as usize);
+        // A warp initialises its lanes' barriers one after another, so each of the first eight takes a few.
+        let warp = self.uniform(member.at.rank() / 32) as usize;
+        if warp < MOST_STAGES && self.is_elected(member) {
+            for ring in board.rings.iter().take(pipelines as usize) {
+                initialise(&ring.full[warp], member.cluster);
+                initialise(&ring.empty[warp], member.consumer_warps());
+            }
+            initialise(&board.meetings[warp], 4);
+            initialise(&board.turns[warp], 4);
+        }
         // SAFETY: one thread writes each field, ahead of the barrier.
         unsafe {
-            if let Some(ring) = board.rings.get(rank / MOST_STAGES) {
-                initialise(&ring.full[rank % MOST_STAGES], member.cluster);
-                initialise(&ring.empty[rank % MOST_STAGES], member.consumer_warps());
-            }
             if let Some(ring) = board.rings.get(rank) {
                 ring.ledger.get().write(Ledger::default());
             }
             if let Some(has_left) = board.has_left.get(rank) {
                 has_left.get().write(0);
-                initialise(&board.meetings[rank], 4);
-                initialise(&board.turns[rank], 4);
             }
             if rank == 0 {
                 board.running.get().write(member.threads());

@@ -19,14 +19,43 @@ impl Rows {
     #[inline(always)]
     #[track_caller]
     pub fn max_of<const N: usize>(warp: Warp, tiles: &[Sums; N]) -> Self {
-        Self::combined(warp, tiles, f32::max)
+        Self::parts_of(tiles, f32::max).joined(warp, f32::max)
     }
 
     /// The sum of each row, across tiles that lie side by side. It takes four shuffles.
     #[inline(always)]
     #[track_caller]
     pub fn sum_of<const N: usize>(warp: Warp, tiles: &[Sums; N]) -> Self {
-        Self::combined(warp, tiles, |a, b| a + b)
+        Self::parts_of(tiles, |a, b| a + b).joined(warp, |a, b| a + b)
+    }
+
+    /// Combines the sums of each row that this lane holds, with no shuffle. Several lanes share a row, so
+    /// each has only a part of its number until they are [`joined`](Self::joined).
+    ///
+    /// A loop can add up such parts, and join them once at its end.
+    #[inline(always)]
+    pub fn parts_of<const N: usize>(tiles: &[Sums; N], combine: impl Fn(f32, f32) -> f32) -> Self {
+        const { assert!(N > 0, "a row needs at least one tile") };
+        let of_tile = |Sums([[a, b, c, d], [e, f, g, h]])| {
+            Self([combine(combine(a, b), combine(e, f)), combine(combine(c, d), combine(g, h))])
+        };
+        let mut parts = of_tile(tiles[0]);
+        for &tile in &tiles[1..] {
+            parts = parts.zip(of_tile(tile), &combine);
+        }
+        parts
+    }
+
+    /// Combines the lanes' [parts](Self::parts_of) of each row. It takes four shuffles.
+    #[inline(always)]
+    #[track_caller]
+    #[must_use]
+    pub fn joined(mut self, warp: Warp, combine: impl Fn(f32, f32) -> f32) -> Self {
+        // Four neighbouring lanes share each row.
+        for mask in [1, 2] {
+            self = self.zip(Self(warp.shuffle_xor(self.0, mask)), &combine);
+        }
+        self
     }
 
     /// `change` of each row's number.
@@ -57,27 +86,5 @@ impl Rows {
             visit(y, self.0[0]);
             visit(y + 8, self.0[1]);
         }
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    fn combined<const N: usize>(
-        warp: Warp,
-        tiles: &[Sums; N],
-        combine: impl Fn(f32, f32) -> f32,
-    ) -> Self {
-        const { assert!(N > 0, "a row needs at least one tile") };
-        let of_tile = |Sums([[a, b, c, d], [e, f, g, h]])| {
-            Self([combine(combine(a, b), combine(e, f)), combine(combine(c, d), combine(g, h))])
-        };
-        let mut rows = of_tile(tiles[0]);
-        for &tile in &tiles[1..] {
-            rows = rows.zip(of_tile(tile), &combine);
-        }
-        // Four neighbouring lanes share each row.
-        for mask in [1, 2] {
-            rows = rows.zip(Self(warp.shuffle_xor(rows.0, mask)), &combine);
-        }
-        rows
     }
 }

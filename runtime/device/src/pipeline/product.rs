@@ -183,20 +183,21 @@ impl<'a> Warpgroup<'a> {
 }
 
 impl<S: Tiles, const STAGES: usize> Pipeline<'_, [S; STAGES]> {
-    /// Takes the next `steps` stages, and sums the products of the `factors` in each.
+    /// Takes the next `steps` stages, and adds the products of the `factors` in each to `sums`.
     ///
     /// Each product starts before the last has ended, which a loop of your own cannot do: a [`Pending`]
     /// borrows its stage. It needs two stages or more, and `targets(sm_90a)`.
     #[inline(always)]
     #[track_caller]
-    pub fn sum_products<T: Half, const W: usize, const K: usize, const N: usize>(
+    pub fn add_products<T: Half, const W: usize, const K: usize, const N: usize>(
         &self,
         group: Warpgroup,
+        mut sums: [Sums; N],
         steps: usize,
         factors: impl Fn(&S) -> (Factor<'_, T, K, 64>, Factor<'_, T, W, K>),
     ) -> [Sums; N] {
         const { assert!(STAGES > 1, "with one stage, a product cannot start before the last has ended") };
-        let (mut sums, peers) = ([Sums::default(); N], group.member.peers());
+        let peers = group.member.peers();
         // A whole guard that went round the loop would keep the thread's state in local memory.
         let mut last = None;
         for _ in 0..steps {
