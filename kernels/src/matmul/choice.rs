@@ -2,7 +2,7 @@
 
 use super::epilogue::Place;
 use super::hopper::{self, Transposed};
-use super::plain::{batch_large, batch_small, matmul_large, matmul_small};
+use super::plain::{batch_large, batch_small, has_whole_steps, matmul_large, matmul_small};
 use super::tensor::{batch_tensor, matmul_tensor};
 use super::transposed::transpose_planes;
 use super::tuning::{
@@ -49,7 +49,10 @@ impl Multiply for f32 {
         mut c: ViewMut<f32, 2>,
     ) -> Result<()> {
         if suits_large_tiles(on, c.view().in_3d().shape(), [Plain::LARGE.side; 2]) {
-            matmul_large(on, 1.0, &a, &b, &mut c)
+            match has_whole_steps([a.in_3d(), b.in_3d()]) {
+                true => matmul_large::<true>(on, 1.0, &a, &b, &mut c),
+                false => matmul_large::<false>(on, 1.0, &a, &b, &mut c),
+            }
         } else {
             matmul_small(on, &a, &b, &mut c)
         }
@@ -62,7 +65,10 @@ impl Multiply for f32 {
     ) -> Result<()> {
         upright(on, batch, |Batch { a, b, mut c, bias, .. }| {
             if suits_large_tiles(on, c.shape(), [Plain::LARGE.side; 2]) {
-                batch_large(on, 1.0, &a, &b, &mut c, &bias, epilogue)
+                match has_whole_steps([a, b]) {
+                    true => batch_large::<true, _>(on, 1.0, &a, &b, &mut c, &bias, epilogue),
+                    false => batch_large::<false, _>(on, 1.0, &a, &b, &mut c, &bias, epilogue),
+                }
             } else {
                 batch_small(on, &a, &b, &mut c, &bias, epilogue)
             }
@@ -104,8 +110,8 @@ macro_rules! halves {
                 let fits = k == depth && c.shape() == [n, m];
                 let views = [a.in_3d(), b.in_3d(), c.view().in_3d()];
                 match Path::of(on, views, fits) {
-                    Path::Wide => hopper::matmul_wide(on, &a.in_3d(), &b.in_3d(), &mut c.in_3d()),
-                    Path::Narrow => hopper::matmul_narrow(on, &a.in_3d(), &b.in_3d(), &mut c.in_3d()),
+                    Path::Wide => hopper::matmul_wide(on, on.device().multiprocessors(), &a.in_3d(), &b.in_3d(), &mut c.in_3d()),
+                    Path::Narrow => hopper::matmul_narrow(on, on.device().multiprocessors(), &a.in_3d(), &b.in_3d(), &mut c.in_3d()),
                     Path::Large if ROOMY_GPUS.contains(&on.device().capability()) => matmul_tensor::<Self, 2>(on, &a, &b, &mut c),
                     Path::Large => matmul_tensor::<Self, 1>(on, &a, &b, &mut c),
                     Path::Small => matmul_tensor::<Self, 0>(on, &a, &b, &mut c),
@@ -116,8 +122,8 @@ macro_rules! halves {
             fn multiply_batch(on: &impl Target, mut batch: Batch<Self>, epilogue: impl Fn(f32, Place) -> f32 + Copy + 'static) -> Result<()> {
                 let Batch { transposed, a, b, bias, .. } = batch;
                 match Path::of(on, [a, b, batch.c.view()], true) {
-                    Path::Wide => hopper::batch_wide(on, transposed, &a, &b, &mut batch.c, &bias, epilogue),
-                    Path::Narrow => hopper::batch_narrow(on, transposed, &a, &b, &mut batch.c, &bias, epilogue),
+                    Path::Wide => hopper::batch_wide(on, on.device().multiprocessors(), transposed, &a, &b, &mut batch.c, &bias, epilogue),
+                    Path::Narrow => hopper::batch_narrow(on, on.device().multiprocessors(), transposed, &a, &b, &mut batch.c, &bias, epilogue),
                     path => upright(on, batch, |Batch { a, b, mut c, .. }| match path {
                         Path::Large => batch_tensor::<Self, 1, _>(on, &a, &b, &mut c, &bias, epilogue),
                         Path::Small => batch_tensor::<Self, 0, _>(on, &a, &b, &mut c, &bias, epilogue),

@@ -62,23 +62,21 @@ fn small<T: Float>(
     tiles: Shared<Stages<T::Wide, { SMALL.depth }, { line(SMALL) }>>,
     finish: impl Fn(T::Wide, Place) -> T::Wide,
 ) {
-    let fetch = |in_a, in_b| (square(a, in_a), square(b, in_b));
-    store(
-        SMALL,
-        block,
-        multiply::<_, 1, 1, _, _>(SMALL, block, a.width(), tiles, fetch),
-        c,
-        finish,
-    );
+    let fetch = |in_a, in_b| (square(a, in_a), spread(SMALL, b, in_b));
+    let corner = origin(SMALL, block);
+    let sums = multiply::<_, 1, 1, _, _>(SMALL, block, corner, [a.width(); 2], tiles, fetch);
+    store(SMALL, block, corner, sums, c, finish);
 }
 
+/// `WHOLE` is for factors that [`has_whole_steps`] accepts, and looks for no edges.
 #[gpu_kernel(
+    instances(WHOLE = [false, true]),
     block = (LARGE.threads(), 1),
     domain = (c.width().div_ceil(LARGE.side) * LARGE.threads(), c.height().div_ceil(LARGE.side)),
     requires(a.width() == b.height(), c.height() == a.height(), c.width() == b.width()),
     deny(local_memory)
 )]
-pub(super) fn matmul_large(
+pub(super) fn matmul_large<const WHOLE: bool>(
     block: ThreadBlock,
     one: f32,
     a: Slice2<f32>,
@@ -86,14 +84,15 @@ pub(super) fn matmul_large(
     c: Scatter2<f32>,
     #[shared] tiles: Shared<Stages<f32, { LARGE.depth }, { line(LARGE) }>>,
 ) {
-    large(block, one, [a, b], c, tiles, |sum, _| sum);
+    large::<WHOLE>(block, one, [a, b], c, tiles, |sum, _| sum);
 }
 
 #[gpu_kernel(
+    instances(WHOLE = [false, true]),
     block = (LARGE.threads(), 1, 1),
     domain = (c.width().div_ceil(LARGE.side) * LARGE.threads(), c.height().div_ceil(LARGE.side), c.depth())
 )]
-pub(super) fn batch_large(
+pub(super) fn batch_large<const WHOLE: bool>(
     block: ThreadBlock,
     one: f32,
     a: Slice3<f32>,
@@ -104,7 +103,7 @@ pub(super) fn batch_large(
     #[shared] tiles: Shared<Stages<f32, { LARGE.depth }, { line(LARGE) }>>,
 ) {
     let z = block.index().z;
-    large(
+    large::<WHOLE>(
         block,
         one,
         [plane(a, z), plane(b, z)],
@@ -115,7 +114,7 @@ pub(super) fn batch_large(
 }
 
 #[inline(always)]
-fn large(
+fn large<const WHOLE: bool>(
     block: ThreadBlock,
     one: f32,
     [a, b]: [Slice2<f32>; 2],
@@ -123,36 +122,47 @@ fn large(
     tiles: Shared<Stages<f32, { LARGE.depth }, { line(LARGE) }>>,
     finish: impl Fn(f32, Place) -> f32,
 ) {
-    let (left, top) = origin(LARGE, block);
-    let is_whole = left + LARGE.side <= b.width()
-        && top + LARGE.side <= a.height()
-        && a.width().is_multiple_of(LARGE.depth);
-    let depth = a.width();
-    // Two copies of the loop, so that the usual case has no edges to look for.
-    let mut sums = match (a.cast(), b.cast()) {
-        (Some(a), Some(b)) if is_whole && depth > 0 => multiply::<_, 4, 2, _, _>(
+    // The host passes `one`, so that no compiler knows this. The inner loop then stays a loop, in which `ptxas`
+    // finds registers with few bank conflicts.
+    let lengths = [a.width(), (one * LARGE.depth as f32) as usize];
+    let (mut left, mut top) = origin(LARGE, block);
+    let mut sums = if WHOLE {
+        // A tile that would pass an edge moves back, and overlaps the one before it.
+        (left, top) = (left.min(b.width() - LARGE.side), top.min(a.height() - LARGE.side));
+        let [a, b] = [a, b].map(|factor| factor.cast().expect("its rows are whole quads"));
+        multiply::<_, 4, 2, _, _>(
             LARGE,
             block,
-            depth,
+            (left, top),
+            lengths,
             tiles,
             #[inline(always)]
-            |in_a, in_b| (whole_square(a, in_a), whole_square(b, in_b)),
-        ),
-        _ => multiply::<_, 4, 2, _, _>(
+            |in_a, in_b| (whole_square(a, in_a), whole_spread(b, in_b)),
+        )
+    } else {
+        multiply::<_, 4, 2, _, _>(
             LARGE,
             block,
-            depth,
+            (left, top),
+            lengths,
             tiles,
             #[inline(always)]
-            |in_a, in_b| (square(a, in_a), square(b, in_b)),
-        ),
+            |in_a, in_b| (square(a, in_a), spread(LARGE, b, in_b)),
+        )
     };
-    // Stored as they are, the sums would sit in the same register banks as their factors. The host
-    // passes `one`, so that the product stays.
+    // Stored as they are, the sums would sit in the same register banks as their factors.
     for sum in sums.as_flattened_mut().as_flattened_mut().as_flattened_mut() {
         *sum *= one;
     }
-    store(LARGE, block, sums, c, finish);
+    store(LARGE, block, (left, top), sums, c, finish);
+}
+
+/// Whether both factors are whole, aligned quads, and the axis that they share is whole steps.
+#[cfg(not(target_arch = "nvptx64"))]
+pub(super) fn has_whole_steps(factors @ [a, b]: [View<f32, 3>; 2]) -> bool {
+    a.shape()[0].is_multiple_of(LARGE.depth)
+        && a.shape()[1].min(b.shape()[0]) >= LARGE.side
+        && factors.iter().all(|factor| factor.cast::<Quad<f32>>().is_ok())
 }
 
 /// Shared memory has a line for each place along the shared axis, in two stages. A line holds a
@@ -168,7 +178,8 @@ type Square<R> = [[R; 4]; 4];
 /// A thread has `ACROSS` by `DOWN` squares, between which lie those of the other threads.
 type Sums<R, const ACROSS: usize, const DOWN: usize> = [[[[R; 4]; ACROSS]; 4]; DOWN];
 
-/// `fetch` gives the squares at a place in each factor.
+/// `fetch` gives the [`square`] at a place in `a`, and the [`spread`] at one in `b`. A step uses at least
+/// its first `reach` places, and past those it has only zeros.
 #[inline(always)]
 fn multiply<
     R: Real,
@@ -179,19 +190,20 @@ fn multiply<
 >(
     tile: Plain,
     block: ThreadBlock,
-    depth: usize,
+    (left, top): Place,
+    [depth, reach]: [usize; 2],
     tiles: Shared<Stages<R, DEPTH, LINE>>,
     fetch: impl Fn(Place, Place) -> (Square<R>, Square<R>),
 ) -> Sums<R, ACROSS, DOWN> {
-    let (rank, side, (left, top)) = (block.rank(), tile.side / 4, origin(tile, block));
+    let (rank, side) = (block.rank(), tile.side / 4);
     let slot = |stage: usize, k: usize, quad| &tiles[stage][k][quad];
     let (a_k, a_quad) = (rank % (tile.depth / 4) * 4, rank / (tile.depth / 4));
-    let (b_k, b_quad) = (rank / side * 4, rank % side);
+    let (b_k, b_quad) = (rank / (side / 4), rank % (side / 4));
     let (a_y, b_x) = (top + 4 * a_quad, left + 4 * b_quad);
     let stash = |stage, (of_a, of_b): (Square<R>, Square<R>)| {
         for k in 0..4 {
             slot(stage, a_k + k, a_quad).set(Quad(from_fn(|y| of_a[y][k])));
-            slot(stage, b_k + k, side + b_quad).set(Quad(of_b[k]));
+            slot(stage, b_k, side + b_quad + k * side / 4).set(Quad(of_b[k]));
         }
     };
     let read = |stage, k| -> ([_; DOWN], [_; ACROSS]) {
@@ -201,33 +213,36 @@ fn multiply<
         )
     };
 
-    let (mut sums, steps) = ([[[[R::default(); 4]; ACROSS]; 4]; DOWN], depth.div_ceil(tile.depth));
-    stash(0, fetch((a_k, a_y), (b_x, b_k)));
+    let mut sums = [[[[R::default(); 4]; ACROSS]; 4]; DOWN];
+    let Some(last_start) = depth.checked_sub(1).map(|last| last / DEPTH * DEPTH) else {
+        return sums;
+    };
+    // At the end it fetches the last step again, which is cheaper than a branch.
+    let fetch = |start: usize| {
+        let start = start.min(last_start);
+        fetch((start + a_k, a_y), (b_x, start + b_k))
+    };
+    let looped = (reach.clamp(tile.unrolled + 1, DEPTH) - 1) / tile.unrolled * tile.unrolled;
+    stash(0, fetch(0));
+    let mut fetched = fetch(DEPTH);
     block.sync();
-    let mut next = read(0, 0);
-    for step in 0..steps {
-        // At the end it fetches the last step again, which is cheaper than a branch.
-        let (stage, start) = (step % 2, (step + 1).min(steps - 1) * tile.depth);
-        let fetched = fetch((start + a_k, a_y), (b_x, start + b_k));
-        // With a length known only now this stays a loop, which keeps the fetch ahead of it.
-        let last = ((depth - step * DEPTH).min(DEPTH) - 1) / Plain::UNROLLED;
-        for turn in 0..last {
-            for k in 1..Plain::UNROLLED + 1 {
-                add_products(
-                    &mut sums,
-                    replace(&mut next, read(stage, (turn * Plain::UNROLLED + k) % DEPTH)),
-                );
+    let (mut next, mut stage, mut start) = (read(0, 0), 0, 0);
+    while start <= last_start {
+        let mut done = 0;
+        while done < looped as u32 {
+            for k in 1..tile.unrolled + 1 {
+                add_products(&mut sums, replace(&mut next, read(stage, done as usize + k)));
             }
+            done += tile.unrolled as u32;
         }
-        for k in 1..Plain::UNROLLED {
-            add_products(
-                &mut sums,
-                replace(&mut next, read(stage, (last * Plain::UNROLLED + k) % DEPTH)),
-            );
+        for k in 1..tile.unrolled {
+            add_products(&mut sums, replace(&mut next, read(stage, looped + k)));
         }
-        stash(1 - stage, fetched);
+        (stage, start) = (stage ^ 1, start + DEPTH);
+        stash(stage, fetched);
+        fetched = fetch(start + DEPTH);
         block.sync();
-        add_products(&mut sums, replace(&mut next, read(1 - stage, 0)));
+        add_products(&mut sums, replace(&mut next, read(stage, 0)));
     }
     sums
 }
@@ -238,9 +253,10 @@ fn add_products<R: Real, const ACROSS: usize, const DOWN: usize>(
     (column, row): ([[R; 4]; DOWN], [[R; 4]; ACROSS]),
 ) {
     let (column, row) = (column.as_flattened(), row.as_flattened());
-    // Column by column is the order in which `ptxas` finds the fewest bank conflicts.
-    for x in 0..4 * ACROSS {
-        for y in 0..4 * DOWN {
+    // Back and forth along the rows, each product shares a factor with the last, and reads one register fewer.
+    for y in 0..4 * DOWN {
+        for x in 0..4 * ACROSS {
+            let x = if y % 2 == 0 { x } else { 4 * ACROSS - 1 - x };
             let sum = &mut sums[y / 4][y % 4][x / 4][x % 4];
             *sum = *sum + column[y] * row[x];
         }
@@ -251,16 +267,19 @@ fn add_products<R: Real, const ACROSS: usize, const DOWN: usize>(
 fn store<T: Float, const ACROSS: usize, const DOWN: usize>(
     tile: Plain,
     block: ThreadBlock,
+    (left, top): Place,
     sums: Sums<T::Wide, ACROSS, DOWN>,
     c: Scatter2<T>,
     finish: impl Fn(T::Wide, Place) -> T::Wide,
 ) {
-    let (left, top) = origin(tile, block);
+    let (own_left, own_top) = origin(tile, block);
     for (row, sums) in sums.as_flattened().iter().enumerate() {
         for (across, sums) in sums.iter().enumerate() {
             let (x, y) = own_quad(tile, block, (across, row / 4));
             let (x, y) = (left + 4 * x, top + 4 * y + row % 4);
-            c.set_run::<4>((x, y), from_fn(|at| T::narrow(finish(sums[at], (x + at, y)))));
+            if (x >= own_left) & (y >= own_top) {
+                c.set_run::<4>((x, y), from_fn(|at| T::narrow(finish(sums[at], (x + at, y)))));
+            }
         }
     }
 }
@@ -285,6 +304,23 @@ fn square<T: Float>(matrix: Slice2<T>, (x, y): Place) -> Square<T::Wide> {
         *row = matrix.get_run((x, y + down), T::default()).map(T::widen);
     }
     rows
+}
+
+/// Four quads of one row, a quarter of the tile apart. It has zeros past the matrix's edges.
+#[inline(always)]
+fn spread<T: Float>(tile: Plain, matrix: Slice2<T>, (x, y): Place) -> Square<T::Wide> {
+    let mut quads = Square::default();
+    for (across, quad) in quads.iter_mut().enumerate() {
+        *quad = matrix.get_run((x + across * tile.side / 4, y), T::default()).map(T::widen);
+    }
+    quads
+}
+
+#[inline(always)]
+fn whole_spread(matrix: Slice2<Quad<f32>>, (x, y): Place) -> Square<f32> {
+    const APART: usize = LARGE.side / 16;
+    let quads = &matrix[y][x / 4..][..3 * APART + 1];
+    from_fn(|across| quads[across * APART].0)
 }
 
 #[inline(always)]

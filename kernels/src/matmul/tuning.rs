@@ -7,14 +7,14 @@ pub(super) struct Plain {
     pub side: usize,
     /// How far a step goes along the shared axis.
     pub depth: usize,
+    /// The places along that axis in one turn of the inner loop.
+    pub unrolled: usize,
 }
 
 impl Plain {
-    pub(super) const SMALL: Self = Self { side: 32, depth: 32 };
-    pub(super) const LARGE: Self = Self { side: 128, depth: 16 };
+    pub(super) const SMALL: Self = Self { side: 32, depth: 32, unrolled: 4 };
+    pub(super) const LARGE: Self = Self { side: 128, depth: 16, unrolled: 2 };
 
-    /// The places along the shared axis in one turn of the inner loop.
-    pub(super) const UNROLLED: usize = 4;
     /// The threads across a block.
     pub(super) const COLUMNS: usize = 8;
 
