@@ -1,4 +1,4 @@
-//! Sizes of blocks and tiles, measured on an H200. Every tile fits 64 KiB of shared memory.
+//! Sizes of blocks and tiles, measured on an H200. Tiles that are for every GPU fit 64 KiB of shared memory.
 
 pub(crate) mod reduce {
     /// Threads in a block.
@@ -66,6 +66,12 @@ pub(crate) mod sort {
     pub(crate) const ONE_BLOCK: usize = THREADS * FEW_ITEMS;
     /// Earlier tiles whose counts are asked for at once.
     pub(crate) const LOOK_BACK: usize = 4;
+
+    /// Pairs in a tile whose keys carry their values.
+    pub(crate) const JOINED_TILE: usize = THREADS * 22;
+    /// The GPUs whose shared memory holds two such tiles.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub(crate) const JOINING_GPUS: [u32; 3] = [90, 100, 103];
 
     /// A thread's keys and values.
     pub(crate) const fn items<K, V>() -> usize {

@@ -1,11 +1,11 @@
 //! The sorts that users call.
 
 use super::kernels::{CountDigitsInstance, SortByDigitInstance, SortFewInstance};
-use super::kernels::{count_digits, sort_by_digit, sort_few};
-use super::key::{Bits, Flip};
+use super::kernels::{count_digits, sort_by_digit, sort_few, sort_joined_by_digit};
+use super::key::{Bits, Flip, Joined};
 use crate::sequence::bins::{self, BINS};
-use crate::sequence::tuning::sort::{ONE_BLOCK, tile};
-use warpfit::{AsViewMut, Pod, Result, Target, ViewMut, gpu_kernel};
+use crate::sequence::tuning::sort::{JOINED_TILE, JOINING_GPUS, ONE_BLOCK, tile};
+use warpfit::{AsViewMut, Buffer, Pod, Result, Target, ViewMut, gpu_kernel};
 
 /// A key or a value of a sort: `u32`, `i32`, `u64`, `i64`, `usize`, `f32` or `f64`.
 #[expect(private_bounds, reason = "it seals it")]
@@ -62,7 +62,8 @@ pub fn sort<K: Sortable>(on: &impl Target, keys: &mut impl AsViewMut<K>) -> Resu
 
 /// As [`sort`], and moves each value with its key. Equal keys keep their order.
 ///
-/// There is a value for each key.
+/// There is a value for each key. It needs scratch memory of a little more than their size. Where keys and
+/// values have four bytes and there is room, it takes twice that to be quicker.
 pub fn sort_pairs<K: Sortable, V: Sortable>(
     on: &impl Target,
     keys: &mut impl AsViewMut<K>,
@@ -77,6 +78,8 @@ pub fn sort_pairs<K: Sortable, V: Sortable>(
     let (keys, values) = (keys.view_mut().cast()?, values.view_mut());
     if keys.len() != values.len() {
         sort_pairs(on, keys.len(), values.len())
+    } else if let Some(joined) = room_to_join::<K, V>(on, keys.len()) {
+        sort_joined(on, K::FLIP, keys.cast()?, values.cast()?, joined)
     } else if size_of::<V>() == 4 {
         sort_bits::<K::Bits, u32>(on, K::FLIP, keys, values.cast()?)
     } else {
@@ -138,10 +141,8 @@ fn sort_bits<K: Carries<V>, V: Pod + Default>(
     }
     let (mut other_keys, mut other_values) =
         (on.device().allocate(keys.len())?, on.device().allocate(values.len())?);
-    let mut scratch =
-        crate::sequence::zeros(on, (K::DIGITS + keys.len().div_ceil(tile::<K, V>())) * BINS)?;
-    let blocks = bins::blocks(on, keys.len() * size_of::<K>());
-    count_digits(on, blocks, flip, &keys, &mut scratch)?;
+    let mut scratch = scratch::<K>(on, keys.len().div_ceil(tile::<K, V>()))?;
+    count(on, flip, &keys, &mut scratch)?;
 
     // The number of passes is even, so the last one writes where the first one read.
     let mut from = (keys.view_mut(), values.view_mut());
@@ -151,4 +152,46 @@ fn sort_bits<K: Carries<V>, V: Pod + Default>(
         (from, to) = (to, from);
     }
     Ok(())
+}
+
+/// Two buffers of joined pairs, and the words of their tiles.
+type Room = ([Buffer<Joined>; 2], Buffer<u64>);
+
+/// `None` also if memory is short, since the other way needs less.
+fn room_to_join<K, V>(on: &impl Target, len: usize) -> Option<Room> {
+    let (device, is_narrow) = (on.device(), size_of::<K>() == 4 && size_of::<V>() == 4);
+    if !is_narrow || len <= ONE_BLOCK || !JOINING_GPUS.contains(&device.capability()) {
+        return None;
+    }
+    let pairs = [device.allocate(len).ok()?, device.allocate(len).ok()?];
+    Some((pairs, scratch::<Joined>(on, len.div_ceil(JOINED_TILE)).ok()?))
+}
+
+fn sort_joined(
+    on: &impl Target,
+    flip: Flip,
+    mut keys: ViewMut<u32>,
+    mut values: ViewMut<u32>,
+    ([mut from, mut to], mut scratch): Room,
+) -> Result<()> {
+    count(on, flip, &keys, &mut scratch)?;
+    for pass in 0..Joined::DIGITS {
+        sort_joined_by_digit(on, pass, flip, &mut keys, &mut values, &from, &mut to, &mut scratch)?;
+        (from, to) = (to, from);
+    }
+    Ok(())
+}
+
+/// For the count of each digit in each pass, and then for the words of each tile.
+fn scratch<K: Bits>(on: &impl Target, tiles: usize) -> Result<Buffer<u64>> {
+    crate::sequence::zeros(on, (K::DIGITS + tiles) * BINS)
+}
+
+fn count<K: Bits + CountDigitsInstance>(
+    on: &impl Target,
+    flip: Flip,
+    keys: &ViewMut<K>,
+    scratch: &mut Buffer<u64>,
+) -> Result<()> {
+    count_digits(on, bins::blocks(on, keys.len() * size_of::<K>()), flip, keys, scratch)
 }

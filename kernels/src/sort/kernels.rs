@@ -1,12 +1,12 @@
 //! The sort's launches. Where there are no values, they are an empty buffer of `()`.
 
-use super::key::{Bits, Flip};
-use super::look_back::Chain;
+use super::key::{Bits, Flip, Joined};
+use super::pass::Pass;
 use super::tile::{Counters, Tile};
 use crate::sequence::bins::{self, BINS, Bins};
 use crate::sequence::quads::Quads;
 use crate::sequence::tuning::histogram;
-use crate::sequence::tuning::sort::{FEW_ITEMS, ONE_BLOCK, THREADS, items, tile};
+use crate::sequence::tuning::sort::{FEW_ITEMS, JOINED_TILE, ONE_BLOCK, THREADS, items, tile};
 use warpfit::atomic::Ordering::Relaxed;
 use warpfit::prelude::*;
 use warpfit::{Pod, Slot};
@@ -51,8 +51,7 @@ pub(crate) fn count_digits<K: Bits>(
     }
 }
 
-/// Moves the elements into the order of one digit. `scratch` holds what `count_digits` found, and
-/// then the tiles' words. Keys are flipped from the first pass to the last.
+/// Moves the elements into the order of one digit.
 #[gpu_kernel(
     block = THREADS,
     domain = keys.len().div_ceil(tile::<K, V>()) * THREADS,
@@ -72,55 +71,66 @@ pub(crate) fn sort_by_digit<K: Bits, V: Pod + Default>(
     #[shared(len = tile::<K, V>())] near_keys: Shared<[K]>,
     #[shared(len = tile::<K, V>())] near_values: Shared<[V]>,
 ) {
-    let (index, digit, whole) = (block.index().x, block.rank(), tile::<K, V>());
-    let (near_keys, near_values) = first(whole, near_keys, near_values);
-    let from = (&keys[index * whole..], values.get(index * whole..).unwrap_or_default());
-    let len = from.0.len().min(whole);
-    let mut tile = Tile::read(block, items::<K, V>(), from, (|key| *key, |value| *value));
-    if pass == 0 {
-        tile.flip(flip, len);
-    }
+    let (whole, start) = (tile::<K, V>(), block.index().x * tile::<K, V>());
+    let from = (&keys[start..], values.get(start..).unwrap_or_default());
+    let (len, near) = (from.0.len().min(whole), first(whole, near_keys, near_values));
+    let pass = Pass { block, number: pass, flip, len, scratch, counters, shifts, near };
+    pass.arrange(Tile::read(block, items::<K, V>(), from, (|key| *key, |value| *value)));
+    pass.write(|place, key, at| {
+        put(to_keys, place, key);
+        if Tile::<K, V>::HAS_VALUES {
+            put(to_values, place, near.1[at].get());
+        }
+    });
+}
 
-    // The last tile counts its padding too, but no tile comes after it to be misled.
-    let count = tile.count(pass, counters);
-    let (counts, words) = scratch.split_at(K::DIGITS * BINS);
-    let chain = Chain { words, digit, pass };
-    let mut start = 0;
-    if index == 0 {
-        let of_all = if digit < BINS { counts[pass * BINS + digit].load(Relaxed) } else { 0 };
-        start = block.exclusive_scan(of_all, 0, |a, b| a + b);
-        if digit < BINS {
-            chain.publish_end(index, start + u64::from(count));
-        }
-    } else if digit < BINS {
-        chain.publish_count(index, count.into());
-    }
-    let near_start = tile.arrange(pass, count, counters, (near_keys, near_values));
-    if digit < BINS {
-        if index != 0 {
-            start = chain.start(block, index);
-            chain.publish_end(index, start + u64::from(count));
-        }
-        shifts[digit].set((start as usize).wrapping_sub(near_start as usize));
-    }
-    block.sync();
-
-    let flip = if pass + 1 == K::DIGITS { flip.inverse() } else { Flip::NONE };
-    let write = |near: usize| {
-        let key = near_keys[near].get();
-        let place = shifts[key.digit(pass)].get().wrapping_add(near);
-        // Unlike a panic, a store that is skipped needs no branch. None is.
-        if let Some(slot) = to_keys.get(place) {
-            slot.set(key.flipped(flip));
-        }
-        if let (true, Some(slot)) = (Tile::<K, V>::HAS_VALUES, to_values.get(place)) {
-            slot.set(near_values[near].get());
-        }
-    };
-    if len == whole {
-        (0..items::<K, V>()).for_each(|item| write(item * THREADS + block.rank()));
+/// As `sort_by_digit`, for keys and values of four bytes. The first pass reads them and the last one writes
+/// them. In between they go `from` one buffer `to` another, joined, so that one access moves both.
+#[gpu_kernel(
+    block = THREADS,
+    domain = keys.len().div_ceil(JOINED_TILE) * THREADS,
+    min_blocks = 2,
+    targets(sm_90)
+)]
+pub(crate) fn sort_joined_by_digit(
+    block: ThreadBlock,
+    pass: usize,
+    flip: Flip,
+    keys: Scatter<u32>,
+    values: Scatter<u32>,
+    from: &[Joined],
+    to: Scatter<Joined>,
+    scratch: &[AtomicU64],
+    #[shared] counters: Shared<Counters>,
+    #[shared] shifts: Shared<[usize; BINS]>,
+    #[shared(len = JOINED_TILE)] near: Shared<[Joined]>,
+) {
+    let (start, items) = (block.index().x * JOINED_TILE, JOINED_TILE / THREADS);
+    let tile = if pass == 0 {
+        let from = (&keys[start..], &values[start..]);
+        Tile::read(block, items, from, (Slot::get, Slot::get)).joined()
     } else {
-        (block.rank()..len).step_by(THREADS).for_each(write);
+        Tile::read(block, items, (&from[start..], &[(); 0]), (|pair| *pair, |()| ()))
+    };
+    let (len, near) =
+        ((keys.len() - start).min(JOINED_TILE), (&near.as_slots()[..JOINED_TILE], &[][..]));
+    let pass = Pass { block, number: pass, flip, len, scratch, counters, shifts, near };
+    pass.arrange(tile);
+    if pass.number + 1 == Joined::DIGITS {
+        pass.write(|place, Joined { key, value }, _| {
+            put(keys, place, key);
+            put(values, place, value);
+        });
+    } else {
+        pass.write(|place, pair, _| put(to, place, pair));
+    }
+}
+
+/// Unlike a panic, a store that is skipped needs no branch. None is.
+#[inline(always)]
+fn put<T: Pod>(to: Scatter<T>, place: usize, element: T) {
+    if let Some(slot) = to.get(place) {
+        slot.set(element);
     }
 }
 

@@ -44,3 +44,33 @@ macro_rules! bits {
     )*};
 }
 bits!(u32 u64);
+
+/// A key that carries its value.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub(crate) struct Joined {
+    pub key: u32,
+    pub value: u32,
+}
+
+// SAFETY: it is two numbers, with no padding.
+#[cfg(not(target_arch = "nvptx64"))]
+unsafe impl bytemuck::Zeroable for Joined {}
+// SAFETY: as above.
+#[cfg(not(target_arch = "nvptx64"))]
+unsafe impl Pod for Joined {}
+
+impl Bits for Joined {
+    const DIGITS: usize = u32::DIGITS;
+    const LAST: Self = Self { key: u32::LAST, value: 0 };
+
+    #[inline(always)]
+    fn digit(self, pass: usize) -> usize {
+        self.key.digit(pass)
+    }
+
+    #[inline(always)]
+    fn flipped(self, flip: Flip) -> Self {
+        Self { key: self.key.flipped(flip), ..self }
+    }
+}

@@ -8,4 +8,5 @@ pub(crate) mod api;
 mod kernels;
 mod key;
 mod look_back;
+mod pass;
 mod tile;

@@ -1,6 +1,6 @@
 //! Sorts a block's keys by one digit, from registers into shared memory.
 
-use super::key::{Bits, Flip};
+use super::key::{Bits, Flip, Joined};
 use crate::sequence::bins::BINS;
 use crate::sequence::tuning::sort::{MOST_ITEMS, WARPS};
 use warpfit::{Pod, Shared, Slot, ThreadBlock, Warp};
@@ -104,6 +104,15 @@ impl<'a, K: Bits, V: Pod + Default> Tile<'a, K, V> {
             }
         }
         start
+    }
+}
+
+impl<'a> Tile<'a, u32, u32> {
+    #[inline(always)]
+    pub(super) fn joined(self) -> Tile<'a, Joined, ()> {
+        let keys =
+            core::array::from_fn(|item| Joined { key: self.keys[item], value: self.values[item] });
+        Tile { block: self.block, items: self.items, keys, values: [(); MOST_ITEMS] }
     }
 }
 
