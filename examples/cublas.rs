@@ -1,6 +1,6 @@
 //! Warpfit's buffers in cuBLAS, and cudarc's memory and stream in a kernel, with no copies.
 //!
-//! It needs a GPU and the cuBLAS library. The `unsafe` calls are cudarc's.
+//! It needs a GPU and the cuBLAS library. What is `unsafe` here is the call of cuBLAS.
 
 use cudarc::cublas::{self, CudaBlas, Gemv, GemvConfig};
 use cudarc::driver::CudaContext;
@@ -20,7 +20,7 @@ fn negate(x: &mut f32) {
     *x = -*x;
 }
 
-/// A kernel, cuBLAS and another kernel follow each other, with no synchronising.
+/// A kernel, cuBLAS and another kernel follow each other, with no synchronising. Then a graph repeats all three.
 fn buffers_into_cublas(gpu: &Device) -> Result {
     // SAFETY: it only tries to load the library. cudarc panics later on if there is none.
     if !unsafe { cublas::sys::is_culib_present() } {
@@ -33,16 +33,27 @@ fn buffers_into_cublas(gpu: &Device) -> Result {
     // cuBLAS goes by columns, so the transpose sums each run of `N` elements.
     let (trans, n) = (cublas::sys::cublasOperation_t::CUBLAS_OP_T, N as i32);
     let config = GemvConfig { trans, m: n, n, alpha: 1.0, lda: n, incx: 1, beta: 0.0, incy: 1 };
-    // SAFETY: the matrix is `N` by `N`, and both vectors have `N` elements.
-    unsafe {
-        blas.gemv(
-            config,
-            &gpu.export(&matrix)?,
-            &gpu.export(&ones)?,
-            &mut gpu.export_mut(&mut sums)?,
-        )
-    }?;
+    let multiply = |matrix: &Buffer<f32>, sums: &mut Buffer<f32>| -> Result {
+        let (matrix, ones, mut sums) =
+            (gpu.export(matrix)?, gpu.export(&ones)?, gpu.export_mut(sums)?);
+        // SAFETY: the matrix is `N` by `N`, and both vectors have `N` elements.
+        Ok(unsafe { blas.gemv(config, &matrix, &ones, &mut sums) }?)
+    };
+    multiply(&matrix, &mut sums)?;
     negate(gpu, &mut sums)?;
+    let direct = sums.to_vec()?;
+
+    let mut multiplied = Ok(());
+    let graph = gpu.record(|on| {
+        count(on, &mut matrix)?;
+        // SAFETY: the handle outlives the graph, and no other thread has the stream.
+        multiplied = unsafe { on.capture(gpu, || multiply(&matrix, &mut sums)) }?;
+        negate(on, &mut sums)
+    })?;
+    multiplied?;
+    gpu.fill(&mut sums, 0.0)?;
+    graph.launch(gpu)?;
+    assert_eq!(sums.to_vec()?, direct);
 
     for (run, sum) in sums.to_vec()?.into_iter().enumerate() {
         let expected = -((run * N..(run + 1) * N).sum::<usize>() as f32);
@@ -58,7 +69,7 @@ fn slice_into_kernel(gpu: &Device) -> Result {
     let mut slice = own_stream.clone_htod(&[1.0f32, -2.0, 3.0])?;
 
     let stream = gpu.adopt_stream(own_stream.clone())?;
-    stream.import_mut(&mut slice.as_view_mut(), |mut view| negate(&stream, &mut view))?;
+    stream.importing(|import| negate(&stream, &mut import.view_mut(&mut slice)?))?;
     stream.sync()?;
 
     assert_eq!(own_stream.clone_dtoh(&slice)?, [-1.0, 2.0, -3.0]);

@@ -7,7 +7,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use std::path::{Path, PathBuf};
 
 /// The folders and files of the runtime that may name the CUDA back end or cudarc.
-const KNOW_CUDA: [&str; 5] = ["backend/cuda", "backend/mod.rs", "interop.rs", "handle", "lib.rs"];
+const KNOW_CUDA: [&str; 5] = ["backend/cuda", "backend/mod.rs", "interop", "handle", "lib.rs"];
 
 #[test]
 fn the_runtime_imports_only_downwards() {

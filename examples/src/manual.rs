@@ -12,6 +12,9 @@ struct Reference;
 #[doc = include_str!("../../docs/runtime.md")]
 struct Runtime;
 
+#[doc = include_str!("../../docs/frameworks.md")]
+struct Frameworks;
+
 #[doc = include_str!("../../docs/tensor-cores.md")]
 struct TensorCores;
 

@@ -1,8 +1,8 @@
 //! A function applied to each element.
 
-use warpfit::{AsView, AsViewMut, Result, Target, gpu_kernel};
+use warpfit::{AsElements, AsElementsMut, Result, Target, gpu_kernel};
 
-/// Sets each element of `results` to `f` of that element of `x`. The two have the same length.
+/// Sets each element of `results` to `f` of that element of `x`. The two have the same shape, and any strides.
 ///
 /// ```
 /// let gpu = warpfit::Device::best()?;
@@ -13,8 +13,8 @@ use warpfit::{AsView, AsViewMut, Result, Target, gpu_kernel};
 /// ```
 pub fn map<T: Copy + 'static, U: Copy + 'static>(
     on: &impl Target,
-    x: &impl AsView<T>,
-    results: &mut impl AsViewMut<U>,
+    x: &impl AsElements<T>,
+    results: &mut impl AsElementsMut<U>,
     f: impl Fn(T) -> U + Copy + 'static,
 ) -> Result<()> {
     #[gpu_kernel]
@@ -24,12 +24,12 @@ pub fn map<T: Copy + 'static, U: Copy + 'static>(
     map(on, x, results, f)
 }
 
-/// As [`map`], of the elements of two sequences. All three have the same length.
+/// As [`map`], of the elements of two views. All three have the same shape, and any strides.
 pub fn zip_map<A: Copy + 'static, B: Copy + 'static, U: Copy + 'static>(
     on: &impl Target,
-    x: &impl AsView<A>,
-    y: &impl AsView<B>,
-    results: &mut impl AsViewMut<U>,
+    x: &impl AsElements<A>,
+    y: &impl AsElements<B>,
+    results: &mut impl AsElementsMut<U>,
     f: impl Fn(A, B) -> U + Copy + 'static,
 ) -> Result<()> {
     #[gpu_kernel]

@@ -38,8 +38,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// | The kernel takes | The caller passes | Meaning |
 /// |---|---|---|
 /// | `T` | `T` | The same value for every item |
-/// | `&T`, `&mut T` | `&buffer`, `&mut buffer` | This item's element |
-/// | `#[chunk(len = n)] &[T]`, `&mut [T]` | the same | This item's `n` elements |
+/// | `&T`, `&mut T` | `&buffer`, `&mut buffer`, or any view | This item's element |
+/// | `#[chunk(len = n)] &[T]`, `&mut [T]` | `&buffer`, `&mut buffer` | This item's `n` elements |
 /// | `#[row] &[T]`, `&mut [T]` | a 2-D view | This item's row |
 /// | `&[T]`, `Slice2<T>`, `Slice3<T>` | `&buffer`, or a 2-D or 3-D view | All of it, read-only |
 /// | `&[AtomicU32]` and kin | `&mut buffer` | All of it, atomically |

@@ -76,9 +76,14 @@ on_host! {
     #[doc(inline)]
     pub use error::{Error, Result};
     pub use handle::{Buffer, Completion, Device, Event, Explainer, Graph, Recorder, Stream, Target};
-    pub use interop::{Exported, ExportedMut};
+    /// The version of dlpark whose tensors can be imported.
+    #[cfg(feature = "dlpack")]
+    pub use dlpark;
+    #[cfg(feature = "dlpack")]
+    pub use interop::DlpackElement;
+    pub use interop::{Exported, ExportedMut, Importer};
     pub use launch::Report;
-    pub use memory::{AsView, AsViewMut, Extent, Pinned, View, ViewMut};
+    pub use memory::{AsElements, AsElementsMut, AsView, AsViewMut, Extent, Pinned, View, ViewMut};
 }
 
 /// What most programs need: `use warpfit::prelude::*;`.
@@ -122,7 +127,7 @@ pub mod __private {
     on_host! {
         pub use crate::handle::{Overridden, TargetOfUnsafe, launch, launch_fastest, launch_unsafe, start_in_order};
         pub use crate::kernel::{Declared, Form, Image, Kernel, KernelId, LineRun, Packed, PackedView};
-        pub use crate::kernel::{Parameter, Role, has_offsets, laid_out};
+        pub use crate::kernel::{Parameter, Role, has_offsets, has_walk_at, laid_out};
         pub use crate::kernel::{Instance, Instances, OpenKernel, Root, instance};
         pub use inventory::submit;
         pub use crate::launch::{Argument, Measures, ShowAny, ShowDebug, Shown, failed_requirement};

@@ -12,10 +12,21 @@ type Api = BTreeSet<String>;
 const NOT_PUBLIC: [&str; 3] = ["::prelude::launch", "::Overridden<", "::Fields for "];
 
 /// Changes to a line that ask no more of a program, and give it no less.
-const HARMLESS: [(&str, &str); 5] = [
+const HARMLESS: [(&str, &str); 13] = [
     // Each is a supertrait of the bound that it replaces.
     (": warpfit_device::DeviceCopy", ": core::Copy"),
     ("add_product<T: warpfit_device::Half>", "add_product<T: warpfit_device::Float>"),
+    ("&impl warpfit::AsView<T>", "&impl warpfit::AsElements<T>"),
+    ("impl warpfit::AsViewMut<T>", "impl warpfit::AsElementsMut<T>"),
+    // Every `Pod` has it.
+    ("<T: bytemuck::Pod>", "<T: warpfit_device::DeviceCopy>"),
+    // Only Warpfit implements these two traits.
+    (": warpfit::Readable<T, D>", ": warpfit::AsElements<T> + warpfit::Readable<T, D>"),
+    ("+ warpfit::Writable<T, D>", "+ warpfit::AsElementsMut<T> + warpfit::Writable<T, D>"),
+    // A method of views of one axis becomes one of all views.
+    (", T>::", ", T, D>::"),
+    ("> warpfit::ViewMut<'_, T>", ", const D: usize> warpfit::ViewMut<'_, T, D>"),
+    (", T>::shaped", ", T, FROM>::shaped"),
     ("pub struct", "#[repr(transparent)] pub struct"),
     // No program can name these. `PartialOrd` is all that `Number` gave one.
     ("+ warpfit_device::Format", "+ warpfit_device::Narrow"),
@@ -54,7 +65,8 @@ fn paths(line: &str) -> impl Iterator<Item = &str> {
 fn without_modules(line: &str) -> String {
     let mut is_own = !line.starts_with("impl");
     let shortened = paths(line).map(|path| match path.split_once("::") {
-        Some((krate, rest)) if !std::mem::take(&mut is_own) => {
+        // With no crate, it is a method of the type that ends before it.
+        Some((krate, rest)) if !krate.is_empty() && !std::mem::take(&mut is_own) => {
             let from_type =
                 rest.split("::").skip_while(|part| part.starts_with(char::is_lowercase));
             Vec::from_iter([krate].into_iter().chain(from_type)).join("::")
@@ -81,7 +93,11 @@ fn breaks(released: &Api, present: &Api) -> Vec<String> {
         is_member(line) && owner.is_some_and(|(owner, _)| exhaustive.contains(owner))
     });
     let is_harmless = |line: &&String| {
-        HARMLESS.iter().any(|(from, to)| present.contains(&line.replace(from, to)))
+        let mut forms = BTreeSet::from([line.to_string()]);
+        for (from, to) in HARMLESS {
+            forms.extend(Vec::from_iter(forms.iter().map(|form| form.replace(from, to))));
+        }
+        !forms.is_disjoint(present)
     };
     let gone = released
         .difference(present)
@@ -101,6 +117,7 @@ fn breaks_are_told_from_moves_and_additions() {
         "pub enum a::Closed",
         "#[non_exhaustive] pub enum a::Open",
         "pub fn a::plan::f(&a::old::View<u8>) -> usize",
+        "pub fn a::View<T>::len(&self)",
         "impl core::marker::Send for a::old::View",
     ];
     let count = |from: &str, to: &str| {
@@ -112,6 +129,7 @@ fn breaks_are_told_from_moves_and_additions() {
     assert_eq!(count("a::Open", "a::Open\npub a::Open::New\npub fn a::Closed::g()"), 0);
     assert_eq!(count("a::Open", "a::Open\npub a::Closed::New(u8)"), 1);
     assert_eq!(count("a::plan::f", "a::f"), 1);
+    assert_eq!(count("::len", "::size"), 1);
     assert_eq!(count("usize", "u32"), 1);
     assert_eq!(count("View<u8>", "Buffer<u8>"), 1);
     assert_eq!(count("impl core", "impl !core"), 1);

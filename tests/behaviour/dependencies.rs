@@ -51,6 +51,48 @@ fn the_half_crate_works() {
     assert_eq!(y.to_vec().unwrap(), [bf16::from_f32(3.25); 9]);
 }
 
+fn every_operation(a: u16, b: u16) -> [f32; 10] {
+    let (x, y, p, q) =
+        (f16::from_bits(a), f16::from_bits(b), bf16::from_bits(a), bf16::from_bits(b));
+    let wide = f32::from_bits(u32::from(a) << 16 | u32::from(b));
+    let [a, b, c, d, e] = [x + y, x - y, x * y, x / y, f16::from_f32(wide)].map(f16::to_f32);
+    let [f, g, h, i, j] = [p + q, p - q, p * q, p / q, bf16::from_f32(wide)].map(bf16::to_f32);
+    [a, b, c, d, e, f, g, h, i, j]
+}
+
+#[gpu_kernel]
+fn with_halves(#[index] a: usize, b: &u16, results: &mut [f32; 10]) {
+    *results = every_operation(a as u16, *b);
+}
+
+#[test]
+fn the_half_crates_operations_are_the_gpus_own_and_give_the_hosts_bits() {
+    let gpu = device();
+    let others = Vec::from_iter(
+        warpfit_tests::random_integers(1, 1 << 16, 1 << 16).into_iter().map(|b| b as u16),
+    );
+    let (b, mut results) = (gpu.upload(&others).unwrap(), gpu.zeros(others.len()).unwrap());
+    let ptx = Device::cpu()
+        .and_then(|cpu| cpu.explain(|on| with_halves(on, &cpu.zeros(1)?, &mut cpu.zeros(1)?)))
+        .unwrap()
+        .ptx;
+    for instruction in [
+        "add.rn.f16",
+        "mul.rn.f16",
+        "cvt.rn.f16.f32",
+        "cvt.f32.f16",
+        "fma.rn.bf16",
+        "cvt.rn.bf16.f32",
+    ] {
+        assert!(ptx.contains(instruction), "{instruction} in {ptx}");
+    }
+    with_halves(&gpu, &b, &mut results).unwrap();
+    let bits = |results: [f32; 10]| results.map(|x| (!x.is_nan()).then(|| x.to_bits()));
+    for (a, (found, b)) in results.to_vec().unwrap().into_iter().zip(others).enumerate() {
+        assert_eq!(bits(found), bits(every_operation(a as u16, b)), "{a:#x} and {b:#x}");
+    }
+}
+
 fn draw(seed: u64) -> u64 {
     rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed).next_u64()
 }

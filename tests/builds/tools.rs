@@ -89,7 +89,7 @@ fn documentation_shows_the_wrapper_and_needs_no_rust_src() {
     succeed(without_rust_src(&project, "doc --no-deps").env("RUSTDOCFLAGS", "-Dwarnings"));
     let page = std::fs::read_to_string(kept("target/doc/manual/fn.scale.html")).unwrap();
     assert_has(&page, "Scales each element.");
-    assert_has(&page, "AsViewMut");
+    assert_has(&page, "AsElementsMut");
 }
 
 /// The number of bytes depends on the version of `ptxas`, so this is no snapshot.

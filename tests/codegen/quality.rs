@@ -137,8 +137,8 @@ fn along_a_row(block: ThreadBlock, y: usize, from: Slice2<f32>, to: Scatter2<f32
     for start in (0..from.width()).step_by(32) {
         sum += block.warp().sum(from.get((start + block.rank(), y)).copied().unwrap_or(0.0));
     }
-    if let Some(out) = to.get((0, block.rank())) {
-        out.set(sum);
+    for row in [block.rank(), block.rank() + 32] {
+        to.get((0, row)).inspect(|out| out.set(sum));
     }
     block.sync();
 }
@@ -150,6 +150,26 @@ fn a_check_that_a_loop_does_not_change_stays_out_of_it_and_an_address_comes_befo
     });
     let entry = ptx.entry("along_a_row");
     entry.assert_counts(&[("{ .reg .b32 %kept", 1)]);
-    let before_store = entry.0.split_once("\n\tst.global").unwrap().0.lines().last().unwrap();
+    let before_store = entry.0.rsplit_once("\n\tst.global").unwrap().0.lines().last().unwrap();
     assert!(before_store.contains("bra") || before_store.ends_with(':'), "{}", entry.0);
+}
+
+#[gpu_kernel]
+fn gated(gate: &f32, up: &f32, out: &mut f32) {
+    *out = gate * up;
+}
+
+#[test]
+fn the_strided_entry_moves_16_bytes_and_has_no_division_or_local_memory() {
+    let ptx = Ptx::of(|on, cpu| {
+        let both = cpu.zeros(32)?;
+        let (gate, up) = both.shaped((16, 2))?.split_along(0, 8)?;
+        gated(on, &gate, &up, &mut cpu.zeros(16)?.shaped_mut((8, 2))?)
+    });
+    let is_wide = |line: &&str| {
+        line.contains(".global") && (line.contains(".v4.b32") || line.contains(".v2.b64"))
+    };
+    assert_eq!(ptx.0.lines().filter(is_wide).count(), 3, "{}", ptx.0);
+    ptx.assert_counts(&[("div.", 0), ("rem.", 0), (".local", 0)]);
+    assert!(ptx.resources("gated_strided").registers <= 32);
 }

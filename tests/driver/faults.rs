@@ -122,8 +122,9 @@ fn any_other_failure_leaves_the_device_usable() {
 fn a_failure_in_a_destructor_does_not_surface_in_the_next_call() {
     cued("cuStreamDestroy_v2=400 cuEventDestroy_v2=400").run(|| {
         let gpu = Device::cuda(0)?;
+        let before = calls("cuStreamDestroy");
         drop(gpu.stream()?);
-        assert_eq!(calls("cuStreamDestroy"), 1);
+        assert_eq!(calls("cuStreamDestroy"), before + 1);
         gpu.stream().map(drop)
     });
 }

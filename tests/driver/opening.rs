@@ -91,7 +91,7 @@ fn a_gpu_that_fails_is_an_error_at_every_stage() {
             ("cuDeviceGetName", 999, "ask the NVIDIA driver"),
             ("cuDevicePrimaryCtxRetain", 46, "exclusive mode"),
             ("cuMemHostAlloc", 304, "open the device on Fake 0"),
-            ("cuStreamCreate", 999, "make a stream"),
+            ("cuStreamCreate", 999, "open the device"),
             ("cuEventCreate", 999, "make an event"),
             ("cuMemGetInfo_v2", 999, "free memory"),
         ] {

@@ -174,3 +174,33 @@ fn large_products_pass_32_bits() -> warpfit::Result<()> {
     assert_eq!(c.slice(side * side - 2..)?.to_vec()?, [F16::of(32.0); 2]);
     Ok(())
 }
+
+fn check_strides<T: Number + MatmulElement<Sum = f32>>(
+    gpu: &Device,
+    side: usize,
+) -> warpfit::Result<()> {
+    let (mut random, shape) = (fastrand::Rng::with_seed(1), (side, side, 2));
+    let numbers =
+        gpu.upload(&Vec::from_iter((0..2 * side * side).map(|_| T::of(random.i8(-4..=4).into()))))?;
+    let interleaved = numbers.shaped((side, 2, side))?.permute([0, 2, 1])?;
+    let repeated = numbers.slice(..side)?.broadcast(shape)?;
+    let (a, b) = (gpu.transfer(&interleaved)?, gpu.transfer(&repeated)?);
+    let (mut found, mut expected) = (gpu.zeros::<T>(a.len())?, gpu.zeros::<T>(a.len())?);
+    Matmul::new(&interleaved, &repeated).run(gpu, &mut found.shaped_mut(shape)?, placed)?;
+    Matmul::new(&a.shaped(shape)?, &b.shaped(shape)?).run(
+        gpu,
+        &mut expected.shaped_mut(shape)?,
+        placed,
+    )?;
+    assert!(
+        found.to_vec()?.into_iter().map(T::value).eq(expected.to_vec()?.into_iter().map(T::value))
+    );
+    Ok(())
+}
+
+#[test]
+fn factors_may_be_permuted_or_broadcast_along_all_but_x() -> warpfit::Result<()> {
+    let gpu = Device::best()?;
+    let side = if gpu.is_gpu() { 1536 } else { 24 };
+    check_strides::<Bf16>(&gpu, side).and(check_strides::<f32>(&gpu, side))
+}

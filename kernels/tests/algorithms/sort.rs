@@ -39,6 +39,20 @@ fn narrow_pairs_are_stable() -> Result<()> {
 }
 
 #[test]
+fn pairs_are_sorted_with_too_little_memory_to_join_them() -> Result<()> {
+    const LEN: u32 = 9000;
+    let gpu = Device::best()?;
+    let (mut keys, mut values) = (
+        gpu.upload(&Vec::from_iter((0..LEN).map(|at| !at / 2)))?,
+        gpu.upload(&Vec::from_iter(0..LEN))?,
+    );
+    gpu.set_memory_limit(Some(20 * u64::from(LEN)))?;
+    sort_pairs(&gpu, &mut keys, &mut values)?;
+    assert_same(&values.to_vec()?, &Vec::from_iter((0..LEN).rev().map(|at| at ^ 1)));
+    Ok(())
+}
+
+#[test]
 fn wide_pairs_are_stable() -> Result<()> {
     check_pairs::<i64, u64>(&[3100])?;
     check_pairs::<f64, i32>(&[])

@@ -35,6 +35,9 @@ fn command(setup: &Setup, slice: &Slice, built: &Built, unit: usize) -> Command 
     let mut rustc =
         rustc::for_device(&toolchain.rustc, &sysroot.dir, &host.crate_name(), host.edition());
     rustc.args(Setup::flags(slice, host));
+    // The back end replaces some of its functions.
+    let uses_half = built.externs.iter().any(|(name, _)| name == "half");
+    rustc.args(uses_half.then_some(unstable::NO_MIR_INLINING));
     let own = [(&*host.runtime, sysroot.device_crate()), ("__warpfit_macros", macros.clone())];
     let others = built.externs.iter().map(|(name, library)| (&**name, library.clone()));
     for (name, library) in own.into_iter().chain(others) {

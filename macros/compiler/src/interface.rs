@@ -89,7 +89,7 @@ pub struct Outline {
     pub max_registers: u64,
     /// The blocks that a multiprocessor must have registers for.
     pub min_blocks: u64,
-    /// Items to a thread of the wide entry.
+    /// Items to a thread of the wide entry, and of the strided one.
     pub lanes: u64,
     /// Whether its threads split into a producer and consumers.
     pub has_roles: bool,
@@ -166,6 +166,8 @@ pub struct CompiledInstance {
 pub(crate) struct Emitted {
     /// A module for each target.
     pub ptx: Vec<String>,
+    /// Another for each, with the strided entry, if there is one.
+    pub strided_ptx: Vec<String>,
     pub facts: Vec<u64>,
     pub is_heavy: bool,
 }

@@ -67,7 +67,8 @@ pub use interface::{
 };
 pub use manifest::{crate_of_macro, runtime_crate_name};
 pub use names::{
-    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, ROOT_SYMBOL, WIDE_SYMBOL,
+    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, ROOT_SYMBOL, STRIDED_SYMBOL,
+    WIDE_SYMBOL,
 };
 pub use open::{SITE_MARK, Site, SiteKind, TAG_MARK, Wanted, capture_mark};
 pub use session::{compile, kernel_id, record, wanted};

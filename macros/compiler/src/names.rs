@@ -7,6 +7,9 @@ pub const ENTRIES_MARK: &str = "__warpfit_entries";
 pub const ENTRY_SYMBOL: &str = "__warpfit_entry_";
 /// The start of the name of an instance's wide entry. In PTX, its name ends in `_wide`.
 pub const WIDE_SYMBOL: &str = "__warpfit_wide_";
+/// The start of the name of an instance's strided entry, which gets a module of its own. There its name
+/// ends in `_strided`.
+pub const STRIDED_SYMBOL: &str = "__warpfit_strided_";
 /// The start of the name of an instance's static array of `u64`s.
 pub const FACTS_SYMBOL: &str = "__warpfit_facts_";
 /// The start of the name of an instance's static array with an `Aliasing` for each parameter of its entries.

@@ -33,6 +33,7 @@ impl Writer {
 
     pub(crate) fn instance(&mut self, instance: &Emitted) -> &mut Self {
         self.list(&instance.ptx, |out, ptx| out.text(ptx))
+            .list(&instance.strided_ptx, |out, ptx| out.text(ptx))
             .list(&instance.facts, |out, &fact| out.number(fact))
             .number(instance.is_heavy.into())
     }
@@ -70,6 +71,7 @@ impl<'a> Reader<'a> {
     pub(crate) fn instance(&mut self) -> Option<Emitted> {
         Some(Emitted {
             ptx: self.list(Self::text)?,
+            strided_ptx: self.list(Self::text)?,
             facts: self.list(Self::number)?,
             is_heavy: self.number()? != 0,
         })

@@ -227,11 +227,13 @@ impl Session {
             Vec::from_iter(unasked.map(|place| disagreement::unasked(&kernel.name, place)));
         let of_crates = built.warnings.iter().filter(|text| self.warned.insert((*text).clone()));
         warnings.extend(of_crates.map(|text| Warning { message: text.clone(), place: None }));
-        let describe = |Emitted { ptx, facts, is_heavy }| {
+        let describe = |Emitted { ptx, strided_ptx, facts, is_heavy }| {
             // A loop gains too little from an early start to give up its read-only loads.
             let image =
                 |ptx| if is_heavy { Image::of(ptx) } else { Image::of(ptx).with_early_form() };
-            CompiledInstance { images: ptx.into_iter().map(image).collect(), facts, is_heavy }
+            let mut strided = strided_ptx.into_iter().map(image).map(Box::new);
+            let images = ptx.into_iter().map(|ptx| Image { strided: strided.next(), ..image(ptx) });
+            CompiledInstance { images: images.collect(), facts, is_heavy }
         };
         Compiled {
             lines: lines.collect(),

@@ -2,7 +2,7 @@
 
 use super::device::{self, Facts, ParameterFacts};
 use super::instances::{self, Instance};
-use super::parameter::Parameter;
+use super::parameter::{InWide, Parameter};
 use super::{Definition, entry, text};
 use crate::private;
 use proc_macro2::TokenStream;
@@ -46,7 +46,12 @@ pub(super) fn outline(kernel: &Definition, parameters: TokenStream) -> TokenStre
     let is_unsafe = matches!(kernel.function.sig.safety, Safety::Unsafe(_));
     let (cluster, is_persistent) = (entry::cluster(kernel), kernel.options.is_persistent);
     let block = option(&kernel.options.block.as_ref().map(|_| quote!(__BLOCK)));
+    let counts_items = kernel
+        .parameters
+        .iter()
+        .any(|it| matches!(it.meaning.in_wide, InWide::Index | InWide::Impossible));
     quote! {
+        counts_items: #counts_items,
         file: ::core::file!(),
         line: ::core::line!(),
         is_unsafe: #is_unsafe,
@@ -63,7 +68,7 @@ pub(super) fn outline(kernel: &Definition, parameters: TokenStream) -> TokenStre
 /// Those that come of compiling the instance `name`.
 pub(super) fn compiled_fields(name: &str, compiled: Option<&CompiledInstance>) -> TokenStream {
     let images =
-        compiled.iter().flat_map(|compiled| &compiled.images).map(|each| image(name, each));
+        compiled.iter().flat_map(|compiled| &compiled.images).map(|each| image(Some(name), each));
     let (lanes, is_heavy, prints) = compiled.map_or((0, false, false), |compiled| {
         (
             Facts(&compiled.facts).outline().lanes as usize,
@@ -108,11 +113,16 @@ fn parameter(parameter: &Parameter) -> Option<TokenStream> {
     Some(quote!(#private::Parameter::of::<#ty, #packed>(#name, #private::Role::#role) #written))
 }
 
-/// The runtime's `Image`.
-fn image(kernel: &str, image: &Image) -> TokenStream {
-    let (private, Image { target: Target { capability, is_specific }, ptx_version, .. }) =
+/// The runtime's `Image`. Tools find it in a program if it has the name of its `kernel`.
+fn image(kernel: Option<&str>, image: &Image) -> TokenStream {
+    let (private, Image { target: Target { capability, is_specific }, ptx_version, ptx, .. }) =
         (private(), image);
-    let ((embedded, start), early_ptx) = (image.embedded(kernel), option(&image.early_ptx));
+    let ptx = kernel.map_or(quote!(#ptx), |kernel| {
+        let (embedded, start) = image.embedded(kernel);
+        quote!(#embedded.split_at(#start).1)
+    });
+    let strided = image.strided.as_ref().map(|strided| self::image(None, strided));
+    let (early_ptx, strided) = (option(&image.early_ptx), option(&strided.map(|it| quote!(&#it))));
     let entries = image.entries.iter().map(|entry| {
         let DeclaredEntry { name, local_bytes, static_shared_bytes, threads, .. } = entry;
         let threads = option(threads);
@@ -122,9 +132,10 @@ fn image(kernel: &str, image: &Image) -> TokenStream {
         target: #capability,
         is_specific: #is_specific,
         ptx_version: #ptx_version,
-        ptx: #embedded.split_at(#start).1,
+        ptx: #ptx,
         entries: &[#(#entries),*],
         early_ptx: #early_ptx,
+        strided: #strided,
     })
 }
 
@@ -173,5 +184,12 @@ fn agreement(kernel: &Definition, compiled: Option<&CompiledInstance>) -> TokenS
             ::core::panic!("the GPU's entry takes its parameters at other offsets than the launch gives them\nhelp: this is a bug in Warpfit")
         })
     });
-    quote!(#(#layouts)* #block #cluster #(#offsets)*)
+    let strided = compiled.and_then(|compiled| compiled.images[0].strided.as_ref());
+    let walk = strided.and_then(|image| image.entries[0].parameters.last()).map(|place| {
+        let (start, end) = (place.start, place.end);
+        quote!(if !#private::has_walk_at(__PARAMETERS, #start, #end) {
+            ::core::panic!("the GPU's entry takes its strides at another offset than the launch gives them\nhelp: this is a bug in Warpfit")
+        })
+    });
+    quote!(#(#layouts)* #block #cluster #(#offsets)* #walk)
 }

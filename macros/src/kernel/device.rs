@@ -1,9 +1,9 @@
-//! The GPU's entries, and what the compiler reports back about them.
+//! What the compiler is given, and what it reports back.
 
 use super::associated::Associated;
-use super::entry::{self, OnGpu};
-use super::parameter::{InWide, Packed, Parameter, tile_constant};
-use super::{Definition, instances, text};
+use super::gpu_entries::{entries, wide_parameters};
+use super::parameter::{Packed, Parameter, tile_constant};
+use super::{Definition, entry, instances, text};
 use crate::layout::fingerprint;
 use crate::private;
 use proc_macro2::{Span, TokenStream};
@@ -11,20 +11,19 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::parse_quote;
 use warpfit_compiler::{
-    ALIASING_SYMBOL, ENTRIES_MARK, ENTRY_SYMBOL, FACTS_SYMBOL, MappedText, Options, Outline,
-    ROOT_SYMBOL, Request, WIDE_SYMBOL,
+    ENTRIES_MARK, FACTS_SYMBOL, MappedText, Options, Outline, ROOT_SYMBOL, Request,
 };
 
 /// What the compiler is given.
 pub(super) fn request(kernel: &Definition) -> Request {
     let (signature, function) = (&kernel.function.sig, entry::function(kernel));
-    let (mut source, mut entries) = (own_text(kernel), Vec::new());
+    let (mut source, mut texts) = (own_text(kernel), Vec::new());
     for (number, instance) in kernel.instances.iter().enumerate() {
-        let mut on_gpu = self::entries(kernel, &function, number);
+        let mut on_gpu = entries(kernel, &function, number);
         let printed = text::printed(Associated::of(signature).resolve(on_gpu.clone()));
         // The slicer must see a macro in a type, which may be one that it rewrites.
         if !printed.contains('!') {
-            entries.push(printed);
+            texts.push(printed);
             on_gpu = format_ident!("{ENTRIES_MARK}").into_token_stream();
         }
         let facts = facts(kernel, number, &Vec::from_iter(kernel.parameters.iter().map(layout)));
@@ -46,7 +45,7 @@ pub(super) fn request(kernel: &Definition) -> Request {
         name: signature.ident.unraw().to_string(),
         id: kernel.id.clone(),
         text: source,
-        entries,
+        entries: texts,
         attribute: text::written(Span::call_site()),
         tokens: kernel.origins.clone(),
         uses: kernel.options.uses.iter().map(segments).collect(),
@@ -72,15 +71,6 @@ pub(super) fn options(kernel: &Definition, names: impl Iterator<Item = String>) 
         targets: kernel.options.targets.clone(),
         ptx_version: kernel.options.ptx_version,
     }
-}
-
-/// An instance's entries, which call `function`, and what they may assume.
-pub(super) fn entries(kernel: &Definition, function: &TokenStream, number: usize) -> TokenStream {
-    let parameters = Vec::from_iter(kernel.parameters.iter().flat_map(entry::on_gpu));
-    let scalar = scalar_entry(kernel, function, &parameters, number);
-    let (wide, aliasing) =
-        (wide_entry(kernel, function, &parameters, number), aliasing(&parameters, number));
-    quote!(#aliasing #scalar #wide)
 }
 
 /// What leads to all of an instance's code and constants, for the host's rustc to follow.
@@ -164,112 +154,4 @@ pub(super) fn facts(kernel: &Definition, number: usize, layouts: &[TokenStream])
         static #name: [u64; #count] = [__BLOCK[0] as u64, __BLOCK[1] as u64, __BLOCK[2] as u64,
             #limits[0] as u64, #limits[1] as u64, #limits[2] as u64, __LANES as u64, #has_roles, #maps, #(#of_parameters),*];
     }
-}
-
-/// rustc works it out, since a type's name does not say what it is.
-fn aliasing(parameters: &[OnGpu], number: usize) -> TokenStream {
-    let (symbol, count) = (format!("{ALIASING_SYMBOL}{number}"), 1 + parameters.len());
-    let (name, private) = (format_ident!("{symbol}"), private());
-    let each = parameters.iter().map(|parameter| &parameter.aliasing);
-    quote! {
-        #[unsafe(export_name = #symbol)]
-        static #name: [#private::Aliasing; #count] = {
-            use #private::AnyType as _;
-            [#private::Aliasing::Unknown, #(#each),*]
-        };
-    }
-}
-
-/// The elements that the wide entry moves. There are none if the kernel cannot have one.
-fn wide_parameters(kernel: &Definition) -> impl Iterator<Item = &Parameter> {
-    let can_go_wide = kernel.axes == 1
-        && !kernel.is_cooperative()
-        && kernel
-            .parameters
-            .iter()
-            .all(|parameter| parameter.meaning.in_wide != InWide::Impossible)
-        && kernel.options.block.is_none();
-    (kernel.parameters.iter())
-        .filter(move |parameter| can_go_wide && parameter.meaning.in_wide == InWide::Element)
-}
-
-fn entry_function(
-    symbol: &str,
-    kernel: &Definition,
-    parameters: &[OnGpu],
-    body: TokenStream,
-) -> TokenStream {
-    let (name, private, axes) = (format_ident!("{symbol}"), private(), kernel.axes);
-    let parameters = parameters.iter().map(|OnGpu { name, ty, .. }| quote!(#name: #ty));
-    quote! {
-        #[unsafe(export_name = #symbol)]
-        unsafe extern "ptx-kernel" fn #name(__domain: #private::Domain, #(#parameters),*) {
-            unsafe {
-                let mut __at = #private::Position::current::<#axes>(&__domain, __BLOCK);
-                #body
-            }
-        }
-    }
-}
-
-fn scalar_entry(
-    kernel: &Definition,
-    function: &TokenStream,
-    parameters: &[OnGpu],
-    number: usize,
-) -> TokenStream {
-    let call = entry::call(kernel, function, |parameter| parameter.meaning.bound_on_gpu.clone());
-    let maps = kernel.parameters.iter().filter(|it| it.meaning.has_map).enumerate();
-    let maps = maps.map(|(number, parameter)| {
-        let (map, private) = (parameter.map(), private());
-        quote!(let #map = #private::tensor_map::<#number>();)
-    });
-    let call = quote!(#(#maps)* #call);
-    // A cooperative kernel's threads must all reach its barriers, so none returns early.
-    let body = if kernel.is_cooperative() { call } else { quote!(if __at.in_domain() { #call }) };
-    entry_function(&format!("{ENTRY_SYMBOL}{number}"), kernel, parameters, body)
-}
-
-fn wide_entry(
-    kernel: &Definition,
-    function: &TokenStream,
-    parameters: &[OnGpu],
-    number: usize,
-) -> TokenStream {
-    let (private, pack) = (private(), |position| format_ident!("__pack_{position}"));
-    let (mut loads, mut stores) = (Vec::new(), Vec::new());
-    for parameter in wide_parameters(kernel) {
-        let (pack, data) = (pack(parameter.position), parameter.data());
-        loads.push(quote!(let mut #pack = #private::load_pack::<_, __LANES>(#data, __first);));
-        stores.extend(
-            parameter
-                .is_written()
-                .then(|| quote!(#private::store_pack::<_, __LANES>(#data, __first, #pack);)),
-        );
-    }
-    if loads.is_empty() {
-        return TokenStream::new();
-    }
-    let in_pack = entry::call(kernel, function, |parameter| {
-        let borrow = if parameter.is_written() { quote!(&mut) } else { quote!(&) };
-        let pack = pack(parameter.position);
-        match parameter.meaning.in_wide {
-            InWide::Index => Some(quote!(__first.wrapping_add(__lane))),
-            InWide::Element => Some(quote!(#borrow #pack[__lane])),
-            InWide::Same | InWide::Impossible => None,
-        }
-    });
-    let single = entry::call(kernel, function, |_| None);
-    let body = quote! {
-        if #private::has_pack::<__LANES>(&__at) {
-            let __first = __at.index[0].wrapping_mul(__LANES);
-            #(#loads)*
-            #private::each_lane::<__LANES>(#[inline(always)] |__lane| #in_pack);
-            #(#stores)*
-        } else {
-            __at.index[0] = #private::leftover::<__LANES>(&__at);
-            if __at.in_domain() { #single }
-        }
-    };
-    entry_function(&format!("{WIDE_SYMBOL}{number}"), kernel, parameters, body)
 }

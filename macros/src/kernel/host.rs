@@ -42,7 +42,8 @@ pub(super) fn expand(kernel: &Definition, compiled: Option<&Compiled>) -> TokenS
 /// The wrapper, given statements that `find` the runtime's `Kernel`. It has `bounds` beside the user's.
 pub(super) fn launcher(kernel: &Definition, find: TokenStream, bounds: TokenStream) -> TokenStream {
     let (private, target) = (private(), target());
-    let (settings, arguments) = (settings(kernel), kernel.parameters.iter().filter_map(argument));
+    let (settings, arguments) =
+        (settings(kernel), kernel.parameters.iter().filter_map(|it| argument(kernel, it)));
     let launch = match kernel.function.sig.safety {
         Safety::Unsafe(_) => quote!(launch_unsafe),
         _ => quote!(launch),
@@ -133,6 +134,13 @@ fn declaration(kernel: &Definition, parameter: &Parameter) -> Option<TokenStream
     let Passed::View { is_written, axes } = parameter.meaning.passed else {
         return parameter.is_passed().then(|| quote!(#name: #ty));
     };
+    if has_any_shape(kernel, parameter) {
+        let element = &parameter.meaning.data_type;
+        return Some(match is_written {
+            true => quote!(#name: &mut impl #runtime::AsElementsMut<#element>),
+            false => quote!(#name: &impl #runtime::AsElements<#element>),
+        });
+    }
     // With a declared domain, elements come in a plain buffer, row by row.
     let axes = axes.unwrap_or(if kernel.options.domain.is_none() { kernel.axes } else { 1 });
     let element = &parameter.meaning.data_type;
@@ -141,6 +149,11 @@ fn declaration(kernel: &Definition, parameter: &Parameter) -> Option<TokenStream
         true => quote!(#name: &mut impl #runtime::AsViewMut<#element #(, #axes)*>),
         false => quote!(#name: &impl #runtime::AsView<#element #(, #axes)*>),
     })
+}
+
+/// Whether it takes a view of any number of axes, whose elements are the items in turn.
+fn has_any_shape(kernel: &Definition, parameter: &Parameter) -> bool {
+    parameter.is_element() && kernel.axes == 1 && !kernel.is_cooperative()
 }
 
 fn length(position: usize) -> Ident {
@@ -157,11 +170,16 @@ fn settings(kernel: &Definition) -> TokenStream {
             .collect::<Vec<_>>()
     };
     let scope = |expression: &Expr| {
-        let views = named_in(expression)
-            .into_iter()
-            .filter(|parameter| parameter.is_view())
-            .map(|parameter| &parameter.name);
-        quote!(#(#[allow(unused_variables)] let #views = #private::Measures::of(#runtime::AsView::view(&*#views));)*)
+        let views = named_in(expression).into_iter().filter(|parameter| parameter.is_view());
+        let measures = views.map(|parameter| {
+            let name = &parameter.name;
+            let measures = match has_any_shape(kernel, parameter) {
+                true => quote!(#private::Measures::of_elements(&*#name)),
+                false => quote!(#private::Measures::of(#runtime::AsView::view(&*#name))),
+            };
+            quote!(#[allow(unused_variables)] let #name = #measures;)
+        });
+        quote!(#(#measures)*)
     };
     let requirements = kernel.options.requires.iter().map(|condition| {
         let (scope, written) = (scope(condition), written(condition));
@@ -222,12 +240,15 @@ fn written(expression: &Expr) -> String {
 }
 
 /// What the wrapper hands the launch for a parameter.
-fn argument(parameter: &Parameter) -> Option<TokenStream> {
+fn argument(kernel: &Definition, parameter: &Parameter) -> Option<TokenStream> {
     let (runtime, private, length) = (crate::runtime(), private(), length(parameter.position));
     let Parameter { name, ty, meaning, .. } = parameter;
     let in_chunks = meaning.length.as_ref().map(|_| quote!(.in_chunks(#length)));
     meaning.packed.as_ref().map(|_| match (&meaning.passed, &meaning.length) {
         (Passed::Value, _) => quote!(#private::Argument::value::<#ty>(&#name)),
+        (Passed::View { .. }, _) if has_any_shape(kernel, parameter) => {
+            quote!(#private::Argument::elements(&*#name))
+        }
         (Passed::View { is_written: true, .. }, _) => {
             quote!(#private::Argument::view_mut(#runtime::AsViewMut::view_mut(#name)) #in_chunks)
         }

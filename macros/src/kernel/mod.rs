@@ -5,6 +5,7 @@ mod check;
 mod description;
 mod device;
 mod entry;
+mod gpu_entries;
 mod host;
 mod instances;
 mod open;

@@ -128,8 +128,10 @@ fn request(kernel: &Definition, wanted: &Wanted, layouts: &[TokenStream]) -> Req
     let (site, mut source) = (tokens(&wanted.site), MappedText::default());
     let sizes = entry::sizes(kernel).into_iter().enumerate();
     let sizes = sizes.map(|(at, (name, _))| quote!(const #name: [usize; 3] = __Site::SIZES[#at];));
-    let (facts, entries) =
-        (device::facts(kernel, 0, layouts), device::entries(kernel, &quote!(__Site::call), 0));
+    let (facts, entries) = (
+        device::facts(kernel, 0, layouts),
+        super::gpu_entries::entries(kernel, &quote!(__Site::call), 0),
+    );
     let root = device::exported_root("0", quote!(__Site::ROOT));
     source.push_generated(&text::printed(quote! {
         type __Site = #site;

@@ -25,6 +25,28 @@ impl<T: Pod> Slice2<'_, T> {
 }
 
 impl<T: Pod> Slice2<'_, Slot<T>> {
+    /// The `N` elements from `(x, y)` along the row, with `outside` for any not in the view.
+    ///
+    /// It is fastest where the run starts at a multiple of its size, or of 16 bytes.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get_run<const N: usize>(self, (x, y): (usize, usize), outside: T) -> [T; N] {
+        #[cfg(target_arch = "nvptx64")]
+        if let Some(run) = self.aligned_run::<N>(x, y) {
+            // SAFETY: as in `set_run`. A load that races gives some bytes, and any are a `T`.
+            return unsafe {
+                memory::load(run.cast(), const { access_width(size_of::<[T; N]>()) })
+            };
+        }
+        let (mut run, row) = ([outside; N], self.rest_of_row(x, y));
+        for (at, value) in run.iter_mut().enumerate() {
+            if let Some(slot) = row.get(at) {
+                *value = slot.get();
+            }
+        }
+        run
+    }
+
     /// Writes `N` elements from `(x, y)` along the row, leaving out any not in the view.
     ///
     /// It is fastest where the run starts at a multiple of its size, or of 16 bytes.

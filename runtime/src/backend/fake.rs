@@ -125,6 +125,7 @@ pub(crate) fn kernel(name: &'static str, images: &[(u32, u32)]) -> &'static mut 
         ptx: "",
         entries: &[],
         early_ptx: None,
+        strided: None,
     };
     Box::leak(Box::new(Kernel {
         name,
@@ -134,6 +135,7 @@ pub(crate) fn kernel(name: &'static str, images: &[(u32, u32)]) -> &'static mut 
         is_unsafe: false,
         axes: 1,
         is_cooperative: false,
+        counts_items: false,
         block: None,
         cluster: 1,
         is_persistent: false,

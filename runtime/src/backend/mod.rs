@@ -12,9 +12,12 @@ pub(crate) mod host_memory;
 mod process;
 mod profile;
 mod step;
+mod strided_copy;
 mod traits;
+mod walk;
 
 pub(crate) use process::Process;
 pub(crate) use profile::Profile;
 pub(crate) use step::{ALIGNMENT, Function, Launch, Side, Start, Step};
+pub(crate) use strided_copy::StridedCopy;
 pub(crate) use traits::{Backend, Marker, Queue, Replay};

@@ -1,9 +1,11 @@
 //! The work that a back end is given.
 
+use super::{Replay, StridedCopy};
 use crate::kernel::Kernel;
 use crate::plan::Config;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 /// Every block of memory starts at a multiple of this.
 pub(crate) const ALIGNMENT: usize = 256;
@@ -34,9 +36,24 @@ pub(crate) enum Side {
 #[derive(Clone)]
 pub(crate) enum Step<'a> {
     Launch(Launch<'a>),
-    Copy { to: u64, from: u64, bytes: usize },
-    SetBytes { to: u64, value: u8, count: usize },
-    SetWords { to: u64, value: u32, count: usize },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
+    StridedCopy(Box<StridedCopy>),
+    SetBytes {
+        to: u64,
+        value: u8,
+        count: usize,
+    },
+    SetWords {
+        to: u64,
+        value: u32,
+        count: usize,
+    },
+    /// What another library has put on a stream.
+    Captured(Arc<dyn Replay>),
 }
 
 #[derive(Clone)]
@@ -57,12 +74,15 @@ impl Step<'_> {
     /// Whether both are the same copy or fill.
     pub(crate) fn is_same_transfer(&self, other: &Step) -> bool {
         let numbers = |step: &Step| match *step {
-            Step::Launch(_) => None,
+            Step::Launch(_) | Step::StridedCopy(_) | Step::Captured(_) => None,
             Step::Copy { to, from, bytes } => Some((0, to, from, bytes)),
             Step::SetBytes { to, value, count } => Some((1, to, value.into(), count)),
             Step::SetWords { to, value, count } => Some((4, to, value.into(), count)),
         };
-        numbers(self).is_some_and(|own| numbers(other) == Some(own))
+        match (self, other) {
+            (Step::StridedCopy(own), Step::StridedCopy(other)) => own == other,
+            _ => numbers(self).is_some_and(|own| numbers(other) == Some(own)),
+        }
     }
 
     pub(crate) fn to_owned(&self) -> Step<'static> {
@@ -71,6 +91,8 @@ impl Step<'_> {
                 Step::Launch(Launch { bytes: launch.bytes.to_vec().into(), ..*launch })
             }
             Self::Copy { to, from, bytes } => Step::Copy { to, from, bytes },
+            Self::StridedCopy(ref copy) => Step::StridedCopy(copy.clone()),
+            Self::Captured(ref work) => Step::Captured(work.clone()),
             Self::SetBytes { to, value, count } => Step::SetBytes { to, value, count },
             Self::SetWords { to, value, count } => Step::SetWords { to, value, count },
         }

@@ -88,6 +88,21 @@ pub(crate) trait Queue: Portable {
 
     fn mark(&self) -> Result<Box<dyn Marker>>;
 
+    /// The number of the graph that other code is capturing its work into, if there is one.
+    fn capture(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// Has that graph keep a `token` for as long as it can be replayed.
+    fn attach(&self, _token: Arc<()>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether this thread may give it work.
+    fn is_usable_here(&self) -> bool {
+        true
+    }
+
     /// The back end's own type for it, from behind any wrapper.
     fn native(&self) -> &dyn Any;
 }
@@ -103,7 +118,7 @@ pub(crate) trait Marker: Portable + Any {
 }
 
 /// A chain of steps that the device has prepared.
-pub(crate) trait Replay: Portable {
+pub(crate) trait Replay: Portable + Any {
     /// Turns the `old` steps into the `new` in place. If that cannot be done, drop the replay.
     fn change(&self, old: &[Step], new: &[Step]) -> bool;
 

@@ -49,8 +49,11 @@ impl Chain {
         // SAFETY: by this function's contract.
         unsafe {
             match &self.replay {
-                Some(replay) => state.replay(queue, &**replay, &self.kernels),
-                None => self.steps.iter().try_for_each(|step| state.run(queue, step)),
+                // Older drivers cannot capture the launch of a graph.
+                Some(replay) if queue.capture()?.is_none() => {
+                    state.replay(queue, &**replay, &self.kernels)
+                }
+                _ => self.steps.iter().try_for_each(|step| state.run(queue, step)),
             }
         }
     }

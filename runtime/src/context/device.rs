@@ -103,7 +103,7 @@ impl Drop for Context {
     fn drop(&mut self) {
         // Every buffer and stream holds the context, so all that is left is in the cache.
         if let Some(mut state) = self.lock_if_ours() {
-            let _ = state.release_cache();
+            state.close();
         }
     }
 }

@@ -124,7 +124,8 @@ impl Modules {
 impl Loaded {
     #[inline]
     pub(crate) fn entry(&self, is_wide: bool) -> &Entry {
-        &self.entries[usize::from(is_wide)]
+        // A strided form has one entry, which takes packs or single items.
+        &self.entries[usize::from(is_wide && self.entries.len() > 1)]
     }
 }
 

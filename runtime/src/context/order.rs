@@ -86,6 +86,12 @@ impl Order {
         self.0[id] = Timeline { submitted, retired: submitted, ..Timeline::default() };
     }
 
+    /// That of a stream which has not been retired.
+    #[inline]
+    pub(super) fn queue(&self, id: StreamId) -> &Arc<dyn Queue> {
+        self.0[id].queue.as_ref().expect("a stream is retired when its last handle goes")
+    }
+
     pub(super) fn queues(&self) -> impl Iterator<Item = (StreamId, &Arc<dyn Queue>)> {
         self.0.iter().enumerate().filter_map(|(id, timeline)| Some((id, timeline.queue.as_ref()?)))
     }
@@ -153,6 +159,23 @@ impl Order {
         Ok(())
     }
 
+    /// As [`lend`](Self::lend), for work that goes into a graph. A wait that goes there too orders nothing
+    /// else, so no other use is forgotten.
+    pub(super) fn capture(
+        &mut self,
+        stream: StreamId,
+        uses: &mut Uses,
+        access: Access,
+    ) -> Result<()> {
+        let mut others = self.conflicts(uses, access).filter(|&(other, _)| other != stream);
+        others.try_for_each(|(_, earlier)| self.queue(stream).follow(&**earlier))?;
+        drop(others);
+        let mut own = Uses(uses.0.extract_if(.., |used| used.stream == stream).collect());
+        self.lend(stream, &mut own, access)?;
+        uses.0.splice(..0, own.0);
+        Ok(())
+    }
+
     #[inline]
     pub(super) fn count_submission(&mut self, stream: StreamId) {
         self.0[stream].submitted += 1;
@@ -213,6 +236,15 @@ mod tests {
         assert_eq!(order.conflicts(&uses, Read).count(), 0);
         submit(&mut order, 0, &mut uses, Write);
         assert!(fake.calls().is_empty());
+    }
+
+    #[test]
+    fn a_wait_in_a_graph_does_not_stand_for_one_outside_it() {
+        let ((mut order, fake), mut uses) = (three_streams(), Uses::new());
+        submit(&mut order, 0, &mut uses, Write);
+        order.capture(1, &mut uses, Write).unwrap();
+        submit(&mut order, 1, &mut uses, Read);
+        assert_eq!(fake.calls(), ["b follows a"; 2]);
     }
 
     #[test]

@@ -14,6 +14,9 @@ use std::sync::Arc;
 
 pub(crate) type BlockId = usize;
 
+/// Stands for any memory that has been imported. One stream has it, so its uses need no ordering.
+pub(crate) const IMPORTED: BlockId = usize::MAX;
+
 /// The size of the driver's pages. It packs smaller blocks into shared ones.
 const PAGE: usize = 2 << 20;
 /// A system that overcommits never refuses memory, so the CPU device caches little.
@@ -40,7 +43,7 @@ pub struct MemoryStats {
 struct Block {
     side: Side,
     address: u64,
-    /// Zero for memory that is not the pool's, and for a free place in the list.
+    /// Zero for an empty buffer, and for a free place in the list.
     capacity: usize,
     /// The bytes that its owner asked for. Zero while it is cached.
     len: usize,
@@ -109,11 +112,6 @@ impl Pool {
         let capacity = capacity_for(bytes);
         let address = self.backend.allocate(side, capacity)?;
         Ok(address.map(|address| (self.add(side, address, capacity, bytes), address)))
-    }
-
-    /// A block with no memory of the pool's, which only has uses.
-    pub(super) fn track(&mut self) -> BlockId {
-        self.add(Side::Device, 0, 0, 0)
     }
 
     /// Live blocks stay, even past the limit.

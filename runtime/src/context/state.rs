@@ -1,9 +1,10 @@
 //! What is done under a device's lock: whatever takes more than one of its parts.
 
 use super::faults::{Faults, Launches};
+use super::holds::Holds;
 use super::modules::Modules;
 use super::order::{Access, Order, StreamId};
-use super::pool::{BlockId, MemoryStats, Pool};
+use super::pool::{BlockId, IMPORTED, MemoryStats, Pool};
 use crate::backend::{Backend, Queue, Replay, Side, Start, Step};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -16,6 +17,7 @@ pub(crate) struct State {
     is_blocking: bool,
     order: Order,
     pool: Pool,
+    holds: Holds,
     faults: Faults,
     backend: Arc<dyn Backend>,
     default_queue: Arc<dyn Queue>,
@@ -31,6 +33,7 @@ impl State {
             is_blocking: false,
             order: Order::new(default_queue.clone()),
             pool: Pool::new(backend.clone(), total_bytes),
+            holds: Holds::default(),
             faults: Faults::new(),
             backend,
             default_queue,
@@ -52,6 +55,11 @@ impl State {
         uses: impl IntoIterator<Item = (BlockId, Access)>,
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        let uses = uses.into_iter().filter(|&(block, _)| block != IMPORTED);
+        if let Some(capture) = self.order.queue(stream).capture()? {
+            // Nothing runs now, and nothing may be waited for.
+            return self.hold(stream, capture, &mut { uses }).and_then(|()| work(self));
+        }
         if self.backend.has_panic() {
             self.collect()?;
         }
@@ -61,6 +69,34 @@ impl State {
         }
         work(self)?;
         if self.is_blocking { self.finish_and_collect() } else { Ok(()) }
+    }
+
+    /// Orders work that is about to be captured, and keeps its memory for the graph.
+    #[cold]
+    fn hold(
+        &mut self,
+        stream: StreamId,
+        capture: u64,
+        uses: &mut dyn Iterator<Item = (BlockId, Access)>,
+    ) -> Result<()> {
+        let held = self.holds.of(capture, &**self.order.queue(stream))?;
+        for (block, access) in uses {
+            self.order.capture(stream, self.pool.uses(block), access)?;
+            let kept = held.entry(block).or_insert(access);
+            *kept = if access == Access::Write { access } else { *kept };
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_captured(&self, stream: StreamId) -> Result<bool> {
+        Ok(self.order.queue(stream).capture()?.is_some())
+    }
+
+    /// The blocks that the graph uses which a stream is being captured into.
+    pub(crate) fn captured_uses(&mut self, stream: StreamId) -> Result<Vec<(BlockId, Access)>> {
+        let queue = &**self.order.queue(stream);
+        let held = queue.capture()?.map(|capture| self.holds.of(capture, queue)).transpose()?;
+        Ok(held.into_iter().flatten().map(|(&block, access)| (block, *access)).collect())
     }
 
     /// Hands one step to a queue.
@@ -131,6 +167,7 @@ impl State {
 
     /// A block and its address: from the cache, else from the back end, else after releasing the cache.
     pub(crate) fn allocate(&mut self, side: Side, bytes: u128) -> Result<(BlockId, u64)> {
+        self.holds.sweep(|block| self.pool.give_back(block));
         if let Some(found) = self.pool.allocate(side, bytes)? {
             return Ok(found);
         }
@@ -142,13 +179,10 @@ impl State {
         }
     }
 
-    /// A block that stands for someone else's memory, so that its uses are ordered.
-    pub(crate) fn track(&mut self) -> BlockId {
-        self.pool.track()
-    }
-
     pub(crate) fn deallocate(&mut self, block: BlockId) {
-        self.pool.give_back(block);
+        if !self.holds.take(block) {
+            self.pool.give_back(block);
+        }
         if self.pool.is_hoarding() {
             let _ = self.release_cache();
         }
@@ -157,9 +191,19 @@ impl State {
     /// Gives every cached block back.
     pub(crate) fn release_cache(&mut self) -> Result<()> {
         self.finish_all()?;
+        self.holds.sweep(|block| self.pool.give_back(block));
         // SAFETY: nothing is in flight.
         unsafe { self.pool.release_cache() };
         Ok(())
+    }
+
+    /// For when the device's last handle goes.
+    pub(super) fn close(&mut self) {
+        let _ = self.release_cache();
+        if !self.holds.is_empty() {
+            // Another library's graph may still run its kernels.
+            std::mem::forget(self.backend.clone());
+        }
     }
 
     pub(crate) fn set_memory_limit(&mut self, bytes: Option<u64>) -> Result<()> {
@@ -198,16 +242,21 @@ impl State {
         self.order.conflicts(self.pool.uses(block), access)
     }
 
-    /// The queue of a stream that is still there, or else the default stream.
+    /// The queue of a stream that is still there for this thread, or else the default stream.
     pub(crate) fn stream_or_default(&self, stream: Option<StreamId>) -> (StreamId, Arc<dyn Queue>) {
-        let found = self.order.queues().find(|(id, _)| Some(*id) == stream);
+        let found =
+            self.order.queues().find(|(id, queue)| Some(*id) == stream && queue.is_usable_here());
         let (id, queue) = found.unwrap_or((Order::DEFAULT_STREAM, &self.default_queue));
         (id, queue.clone())
     }
 
     /// Orders work on a block that other code is about to put on a stream.
     pub(crate) fn lend(&mut self, stream: StreamId, block: BlockId, access: Access) -> Result<()> {
-        self.order.lend(stream, self.pool.uses(block), access)
+        match self.order.queue(stream).capture()? {
+            _ if block == IMPORTED => Ok(()),
+            Some(capture) => self.hold(stream, capture, &mut [(block, access)].into_iter()),
+            None => self.order.lend(stream, self.pool.uses(block), access),
+        }
     }
 
     /// Waits for every stream while holding the lock, then reports what kernels have left for the host.

@@ -23,6 +23,13 @@ struct Registration {
 }
 
 impl RawStream {
+    /// The number of the stream that stands in while work is recorded, for whichever will run it.
+    pub(crate) const UNDECIDED: StreamId = usize::MAX;
+
+    pub(crate) fn undecided(context: Arc<Context>) -> Self {
+        Self { id: Self::UNDECIDED, ..Self::default_of(context) }
+    }
+
     /// The stream that lasts as long as the device.
     pub(crate) fn default_of(context: Arc<Context>) -> Self {
         let queue = context.default_queue.clone();

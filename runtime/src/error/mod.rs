@@ -94,6 +94,20 @@ pub enum Error {
         /// What decides that.
         because: String,
     },
+    /// Two views that must have the same shape do not, and at least one has several axes.
+    #[non_exhaustive]
+    ShapeMismatch {
+        /// The kernel, or the operation.
+        operation: &'static str,
+        /// The argument that is wrong.
+        argument: &'static str,
+        /// Its extent along each axis, x first.
+        found: Vec<usize>,
+        /// The argument that it must agree with.
+        other: &'static str,
+        /// That one's extents.
+        expected: Vec<usize>,
+    },
     /// A kernel's `requires(..)` does not hold.
     #[non_exhaustive]
     Requirement {
@@ -217,6 +231,13 @@ impl fmt::Display for Error {
                  help: make the lengths agree; `buffer.slice(..n)?` and `slice_mut` give a part of a buffer",
                 Sizes(*expected),
                 Sizes(*found)
+            ),
+            Self::ShapeMismatch { operation, argument, found, other, expected } => write!(
+                f,
+                "`{operation}` needs `{argument}` to have the shape of `{other}`, which is {}, and it has {}\n  \
+                 help: shapes list x first; `shaped`, `permute` and `broadcast` give a view another one",
+                Sizes(expected),
+                Sizes(found)
             ),
             Self::Requirement { kernel, condition, values } => write!(f, "kernel `{kernel}` requires `{condition}`, which is false{values}"),
             Self::WrongDevice { operation, argument, owner, used_on } => write!(

@@ -32,15 +32,15 @@ impl Display for Bytes {
 }
 
 /// Extents, without the trailing axes of 1.
-pub(crate) struct Sizes(pub [usize; 3]);
+pub(crate) struct Sizes<A>(pub A);
 
-impl Display for Sizes {
+impl<A: AsRef<[usize]>> Display for Sizes<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.map(Count) {
-            [x, Count(1), Count(1)] => x.fmt(f),
-            [x, y, Count(1)] => write!(f, "{x} x {y}"),
-            [x, y, z] => write!(f, "{x} x {y} x {z}"),
-        }
+        let all = self.0.as_ref();
+        let shown = 1 + all.iter().rposition(|&len| len != 1).unwrap_or(0);
+        f.write_str(
+            &Vec::from_iter(all.iter().take(shown).map(|len| Count(len).to_string())).join(" x "),
+        )
     }
 }
 

@@ -4,7 +4,10 @@ use super::Device;
 use crate::backend::Side;
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{AsView, AsViewMut, Extent, Memory, RawView, View, ViewMut, sealed};
+use crate::memory::{
+    AsElements, AsElementsMut, AsView, AsViewMut, Elements, Extent, Memory, RawView, View, ViewMut,
+    sealed,
+};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
@@ -47,12 +50,12 @@ impl<T: Copy> Buffer<T> {
         self.view_mut().split_at(middle)
     }
 
-    /// The elements as `(width, height)` or `(width, height, depth)`, row by row.
+    /// The elements as `(width, height)`, or any shape of up to six axes, row by row.
     pub fn shaped<const D: usize>(&self, shape: impl Extent<D>) -> Result<View<'_, T, D>> {
         self.view().shaped(shape)
     }
 
-    /// The elements as `(width, height)` or `(width, height, depth)`, for writing.
+    /// The elements as `(width, height)`, or any shape of up to six axes, for writing.
     pub fn shaped_mut<const D: usize>(
         &mut self,
         shape: impl Extent<D>,
@@ -105,6 +108,18 @@ impl<T> Buffer<T> {
 
 impl<T> sealed::Readable<T, 1> for Buffer<T> {}
 impl<T> sealed::Writable<T, 1> for Buffer<T> {}
+impl<T> sealed::WritableElements<T> for Buffer<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> AsElements<T> for Buffer<T> {
+    #[inline]
+    fn __elements(&self) -> Elements<'_> {
+        Elements { raw: Self::view(self).raw, axes: 1 }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> AsElementsMut<T> for Buffer<T> {}
 
 #[diagnostic::do_not_recommend]
 impl<T> AsView<T> for Buffer<T> {

@@ -143,6 +143,9 @@ impl Device {
     }
 
     /// Makes one of cudarc's streams, on the same GPU, a stream of this device.
+    ///
+    /// It may be the legacy stream, or the per-thread one, which then takes work only from this thread.
+    /// Kernels can be launched on it while its owner captures it into a CUDA graph.
     pub fn adopt_stream(&self, stream: Arc<CudaStream>) -> Result<Stream> {
         interop::adopt(&self.raw, stream).map(|raw| Stream { raw })
     }

@@ -3,6 +3,8 @@
 //! These types name each other, as a buffer names its device and a device makes buffers. That is why
 //! they are one layer.
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod buffer;
 mod device;
 mod event;

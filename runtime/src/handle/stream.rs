@@ -2,11 +2,15 @@
 
 use super::{Buffer, Device, Event, Explainer, Graph, Recorder};
 use crate::context::RawStream;
-use crate::error::Result;
-use crate::interop::{self, Exported, ExportedMut, Loan};
+use crate::error::{Error, Result};
+use crate::interop::{self, Exported, ExportedMut, Importer};
+use crate::kernel::Layout;
 use crate::launch::Report;
-use crate::memory::{AsView, AsViewMut, Pinned, View, ViewMut, transfer};
-use cudarc::driver::{CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
+use crate::memory::{
+    AsElements, AsElementsMut, AsView, AsViewMut, Elements, Pinned, RawView, View, ViewMut, fill,
+    transfer,
+};
+use cudarc::driver::{CudaStream, CudaView, CudaViewMut};
 use std::fmt;
 use std::sync::Arc;
 use warpfit_device::{Composite, DeviceCopy, Pod};
@@ -71,12 +75,13 @@ impl Stream {
 
     /// A buffer of `len` elements whose bytes are all zero.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.filled(len, T::zeroed())
+        let mut buffer = Buffer::unwritten(&self.raw.context, len)?;
+        self.fill(&mut buffer, T::zeroed()).map(|()| buffer)
     }
 
     /// A buffer of `len` copies of `value`.
-    pub fn filled<T: Pod>(&self, len: usize, value: T) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::unwritten(&self.raw.context, len)?;
+    pub fn filled<T: DeviceCopy>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        let mut buffer = self.written_next("filled", len)?;
         self.fill(&mut buffer, value)?;
         Ok(buffer)
     }
@@ -91,26 +96,42 @@ impl Stream {
         }
     }
 
-    /// A buffer on this stream's device with a copy of `source`, which may be on any device.
+    /// A buffer on this stream's device with a copy of `source`, row by row. That may be on any device.
     /// From another, it goes by way of the host.
-    pub fn transfer<T: Copy>(&self, source: &impl AsView<T>) -> Result<Buffer<T>> {
-        let source = source.view();
-        if !Arc::ptr_eq(&source.raw.memory.context, &self.raw.context) {
-            return self.upload_plain(&source.to_vec()?);
+    pub fn transfer<T: Copy>(&self, source: &impl AsElements<T>) -> Result<Buffer<T>> {
+        let from = source.__elements();
+        if !Arc::ptr_eq(&from.raw.memory.context, &self.raw.context) {
+            return self.upload_plain(&transfer::to_vec(from.raw)?);
         }
-        let mut buffer = Buffer::unwritten(&self.raw.context, source.len())?;
-        self.copy(&source, &mut buffer)?;
+        let buffer = self.written_next("transfer", from.raw.layout.len())?;
+        let raw = RawView { layout: Layout::dense(from.raw.layout.extent), ..buffer.view().raw };
+        transfer::copy::<T>(&self.raw, "copy", from, Elements { raw, ..from })?;
         Ok(buffer)
     }
 
-    /// Copies one view of this device's memory to another of the same length.
-    pub fn copy<T: Copy>(&self, from: &impl AsView<T>, to: &mut impl AsViewMut<T>) -> Result<()> {
-        transfer::copy::<T>(&self.raw, "copy", from.view().raw, to.view_mut().raw)
+    /// A buffer that the caller's next step fills. In a capture that step would not run.
+    fn written_next<T: Copy>(&self, operation: &str, len: usize) -> Result<Buffer<T>> {
+        if self.raw.context.with(|state| state.is_captured(self.raw.id))? {
+            return Err(Error::unsupported(format!(
+                "`{operation}` cannot make a buffer on a stream that is being captured into a CUDA graph\n  \
+                 help: make it on another stream, or with `zeros`"
+            )));
+        }
+        Buffer::unwritten(&self.raw.context, len)
+    }
+
+    /// Copies one view of this device's memory to another of the same shape.
+    pub fn copy<T: Copy>(
+        &self,
+        from: &impl AsElements<T>,
+        to: &mut impl AsElementsMut<T>,
+    ) -> Result<()> {
+        transfer::copy::<T>(&self.raw, "copy", from.__elements(), to.__elements())
     }
 
     /// Sets every element to `value`.
-    pub fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<()> {
-        transfer::fill(&self.raw, to.view_mut().raw, bytemuck::bytes_of(&value))
+    pub fn fill<T: DeviceCopy>(&self, to: &mut impl AsElementsMut<T>, value: T) -> Result<()> {
+        fill::fill(&self.raw, to.__elements().raw, value)
     }
 
     /// Starts a copy from pinned memory to a view of the same length.
@@ -119,7 +140,7 @@ impl Stream {
         from: &Pinned<T>,
         to: &mut impl AsViewMut<T>,
     ) -> Result<()> {
-        transfer::copy::<T>(&self.raw, "copy_from_pinned", from.raw(), to.view_mut().raw)
+        transfer::copy::<T>(&self.raw, "copy_from_pinned", from.elements(), to.__elements())
     }
 
     /// Starts a copy from a view to pinned memory of the same length.
@@ -128,7 +149,7 @@ impl Stream {
         from: &impl AsView<T>,
         to: &mut Pinned<T>,
     ) -> Result<()> {
-        transfer::copy::<T>(&self.raw, "copy_to_pinned", from.view().raw, to.raw())
+        transfer::copy::<T>(&self.raw, "copy_to_pinned", from.__elements(), to.elements())
     }
 
     /// Records what `work` launches on its argument. One launch or many are checked and planned
@@ -174,7 +195,7 @@ impl Stream {
 
     /// This stream as cudarc's, for cuBLAS, NCCL and the like.
     pub fn cuda_stream(&self) -> Result<Arc<CudaStream>> {
-        Ok(interop::cuda_queue(&self.raw)?.stream().clone())
+        Ok(interop::cuda_queue(&self.raw).inspect(|queue| queue.expose())?.stream().clone())
     }
 
     /// Lends a view to cudarc for reading, with no copy. Work that cudarc puts on this stream is
@@ -191,16 +212,29 @@ impl Stream {
         Exported::new(&self.raw, view.view_mut().raw).map(ExportedMut)
     }
 
-    /// Lets `work` pass cudarc's memory to kernels on this stream, with no copy. They come after
-    /// the work so far on the slice's own stream, which then waits for them.
+    /// Lets `work` make views of other code's memory, with no copy, for kernels on this stream.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// # #[gpu_kernel] fn add(x: &f32, y: &mut f32) { *y += x; }
+    /// let cpu = Device::cpu()?;
+    /// let (x, mut y) = (vec![1.0, 2.0], vec![10.0, 20.0]);
+    /// cpu.importing(|import| add(&cpu, &import.view(&x)?, &mut import.view_mut(&mut y)?))?;
+    /// assert_eq!(y, [11.0, 22.0]);
+    /// # Ok::<(), warpfit::Error>(())
+    /// ```
+    #[inline]
+    pub fn importing<'a, R>(&'a self, work: impl FnOnce(&Importer<'a>) -> R) -> R {
+        Importer::scope(&self.raw, work)
+    }
+
+    /// Short for [`importing`](Self::importing) one of cudarc's views.
     pub fn import<T: Pod, R>(
         &self,
         slice: &CudaView<T>,
         work: impl FnOnce(View<T>) -> Result<R>,
     ) -> Result<R> {
-        let home = slice.stream().clone();
-        let loan = Loan::new::<T>(&self.raw, home, |stream| slice.device_ptr(stream))?;
-        work(View::new(loan.raw(slice.len())))
+        self.importing(|import| work(import.view(slice)?))
     }
 
     /// As [`import`](Self::import), for kernels to write too.
@@ -209,9 +243,7 @@ impl Stream {
         slice: &mut CudaViewMut<T>,
         work: impl FnOnce(ViewMut<T>) -> Result<R>,
     ) -> Result<R> {
-        let (home, len) = (slice.stream().clone(), slice.len());
-        let loan = Loan::new::<T>(&self.raw, home, |stream| slice.device_ptr_mut(stream))?;
-        work(ViewMut::new(loan.raw(len)))
+        self.importing(|import| work(import.view_mut(slice)?))
     }
 }
 

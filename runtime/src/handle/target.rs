@@ -4,10 +4,10 @@ use super::{Device, Stream};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::launch::{Action, Argument, Destination};
-use crate::memory::{AsView, AsViewMut, transfer};
+use crate::memory::{AsElements, AsElementsMut, fill, transfer};
 use std::rc::Rc;
 use std::sync::Arc;
-use warpfit_device::Pod;
+use warpfit_device::DeviceCopy;
 
 /// Launches a kernel. `domain` is the one that its attribute declares.
 ///
@@ -44,12 +44,12 @@ pub trait Target {
     }
 
     /// Runs or records a [`Stream::copy`].
-    fn copy<T: Copy>(&self, from: &impl AsView<T>, to: &mut impl AsViewMut<T>) -> Result<()>
+    fn copy<T: Copy>(&self, from: &impl AsElements<T>, to: &mut impl AsElementsMut<T>) -> Result<()>
     where
         Self: Sized,
     {
         let Destination { stream, action, .. } = self.destination();
-        let (from, to) = (from.view().raw, to.view_mut().raw);
+        let (from, to) = (from.__elements(), to.__elements());
         match action {
             Action::Run => transfer::copy::<T>(stream, "copy", from, to),
             Action::Record(recording) => recording.borrow_mut().copy::<T>(stream, from, to),
@@ -58,14 +58,14 @@ pub trait Target {
     }
 
     /// Runs or records a [`Stream::fill`].
-    fn fill<T: Pod>(&self, to: &mut impl AsViewMut<T>, value: T) -> Result<()>
+    fn fill<T: DeviceCopy>(&self, to: &mut impl AsElementsMut<T>, value: T) -> Result<()>
     where
         Self: Sized,
     {
         let Destination { stream, action, .. } = self.destination();
-        let (to, value) = (to.view_mut().raw, bytemuck::bytes_of(&value));
+        let to = to.__elements().raw;
         match action {
-            Action::Run => transfer::fill(stream, to, value),
+            Action::Run => fill::fill(stream, to, value),
             Action::Record(recording) => recording.borrow_mut().fill(stream, to, value),
             Action::Explain(_) => Ok(()),
         }

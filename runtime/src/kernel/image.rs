@@ -3,6 +3,7 @@
 use crate::plan::Resources;
 
 /// A kernel's module for one target.
+#[derive(Clone, Copy)]
 pub struct Image {
     /// The compute capability that it needs, such as 70.
     pub target: u32,
@@ -15,6 +16,8 @@ pub struct Image {
     pub entries: &'static [Declared],
     /// The same module for sm_90 and later, in a form that may start before the last kernel has ended.
     pub early_ptx: Option<&'static str>,
+    /// The module with the strided entry, for the same target.
+    pub strided: Option<&'static Image>,
 }
 
 impl Image {

@@ -3,14 +3,16 @@
 #![allow(missing_docs)]
 
 mod image;
+pub(crate) mod layout;
 mod open;
 mod parameter;
 mod role;
 
 pub use image::{Declared, Image, LineRun};
+pub(crate) use layout::Layout;
 pub use open::{Instance, Instances, OpenKernel, Root, instance};
 pub(crate) use parameter::MOST_ENTRY_PARAMETERS;
-pub use parameter::{Packed, PackedView, Parameter, has_offsets, laid_out};
+pub use parameter::{Packed, PackedView, Parameter, has_offsets, has_walk_at, laid_out};
 pub(crate) use role::{Demand, Offer};
 pub use role::{Form, Role};
 
@@ -31,6 +33,8 @@ pub struct Kernel {
     pub axes: usize,
     /// Whether its threads work together, so that all of a block's threads must run.
     pub is_cooperative: bool,
+    /// Whether an item can tell which number it has, by its index or its chunk.
+    pub counts_items: bool,
     pub block: Option<[usize; 3]>,
     /// The blocks, neighbours along x, that always run at the same time.
     pub cluster: usize,
@@ -40,7 +44,7 @@ pub struct Kernel {
     pub parameters: &'static [Parameter],
     /// Oldest target first. There are none in a build that is not meant to run.
     pub images: &'static [Image],
-    /// Items to a thread of the wide entry, or zero if there is none.
+    /// Items to a thread that takes a pack, or zero if none can.
     pub lanes: usize,
     /// Whether an item has so much work that the wide entry is no gain.
     pub is_heavy: bool,
@@ -51,13 +55,13 @@ pub struct Kernel {
     pub id: KernelId,
 }
 
-/// A small number for a kernel, given out when it is first launched.
+/// A small number for a kernel, given out when it is first launched, and its strided form.
 #[derive(Default)]
-pub struct KernelId(OnceLock<usize>);
+pub struct KernelId(OnceLock<usize>, OnceLock<Option<&'static Kernel>>);
 
 impl KernelId {
     pub const fn new() -> Self {
-        Self(OnceLock::new())
+        Self(OnceLock::new(), OnceLock::new())
     }
 
     #[inline]
@@ -68,6 +72,42 @@ impl KernelId {
 }
 
 impl Kernel {
+    /// The same kernel with its strided entry in place of the others, if it has one. That is loaded, planned
+    /// and tuned as a kernel of its own.
+    pub(crate) fn strided(&self) -> Option<&'static Self> {
+        *self.id.1.get_or_init(|| {
+            let images: Option<Vec<_>> =
+                self.images.iter().map(|image| image.strided.copied()).collect();
+            let images = images.filter(|_| !self.is_cooperative)?.leak();
+            let parameters =
+                [self.parameters, &[parameter::walk_after(self.parameters)]].concat().leak();
+            let lanes = if self.is_heavy { 0 } else { self.lanes };
+            Some(&*Box::leak(Box::new(Self {
+                images,
+                parameters,
+                lanes,
+                id: KernelId::new(),
+                ..*self
+            })))
+        })
+    }
+
+    /// That form, if it has been asked for before.
+    #[inline]
+    pub(crate) fn strided_if_made(&self) -> Option<&'static Self> {
+        *self.id.1.get()?
+    }
+
+    /// The parameter in which a strided form takes its walk.
+    pub(crate) fn walk(&self) -> Option<&'static Parameter> {
+        self.parameters.last().filter(|last| last.is_walk())
+    }
+
+    /// Those of which each item gets one element.
+    pub(crate) fn elements(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
+        self.parameters.iter().filter(|parameter| parameter.role.is_element())
+    }
+
     #[inline]
     pub(crate) fn has_grid_barrier(&self) -> bool {
         self.is_cooperative && self.has(|role| role.form() == Form::Word)

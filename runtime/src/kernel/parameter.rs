@@ -6,10 +6,10 @@
 use super::{Form, Role};
 use std::any::TypeId;
 use std::mem::offset_of;
-use warpfit_device::__private::{Describer, Domain, Region, Shape, Value};
+use warpfit_device::__private::{Axes, Describer, Domain, Region, Shape, Value, Walk};
 
-/// The domain, and at most three for each of the 64 parameters that the macro allows.
-pub(crate) const MOST_ENTRY_PARAMETERS: usize = 193;
+/// The domain, a walk, and at most three for each of the 64 parameters that the macro allows.
+pub(crate) const MOST_ENTRY_PARAMETERS: usize = 194;
 
 #[derive(Clone, Copy)]
 pub struct Parameter {
@@ -81,6 +81,10 @@ impl Parameter {
         Self { written: Some(describer), ..self }
     }
 
+    pub(super) fn is_walk(&self) -> bool {
+        self.ty == TypeId::of::<Walk>()
+    }
+
     /// Where its second entry parameter starts, if it has two.
     const fn second_offset(&self) -> Option<usize> {
         match self.role.form() {
@@ -110,6 +114,28 @@ pub(super) const fn end_of(parameters: &[Parameter]) -> usize {
         [.., last] => last.offset + last.packed_size,
         [] => size_of::<Domain>(),
     }
+}
+
+/// The last parameter of a strided entry: a `Walk`, and then the strides of each view of elements.
+pub(super) const fn walk_after(parameters: &[Parameter]) -> Parameter {
+    let (mut size, mut at) = (size_of::<Walk>(), 0);
+    while at < parameters.len() {
+        size += if parameters[at].role.is_element() { size_of::<Axes>() } else { 0 };
+        at += 1;
+    }
+    let offset = end_of(parameters).next_multiple_of(align_of::<Walk>());
+    Parameter {
+        offset,
+        size,
+        packed_size: size,
+        ..Parameter::of::<Walk, Value<Walk>>("", Role::Value)
+    }
+}
+
+/// Whether a strided entry with these parameters takes its own from `start` to `end`.
+pub const fn has_walk_at(parameters: &[Parameter], start: usize, end: usize) -> bool {
+    let walk = walk_after(parameters);
+    start == walk.offset && end == start + walk.size
 }
 
 /// Whether an entry takes these parameters, if its own start at `offsets` and end at `end`.

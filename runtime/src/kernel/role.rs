@@ -2,6 +2,7 @@
 //!
 //! Every `match` here names all the roles, so a new one does not compile until each has an answer.
 
+use super::Layout;
 use warpfit_device::__private::Shape;
 
 /// It has no `==`, so that no other file can ask for one role and forget a new one.
@@ -41,7 +42,7 @@ pub enum Form {
 /// A view as the caller has passed it.
 #[derive(Clone, Copy)]
 pub(crate) struct Offer {
-    pub shape: Shape,
+    pub layout: Layout,
     pub axes: usize,
     /// The length of its chunks, if it is to be cut into them.
     pub chunk_len: Option<usize>,
@@ -75,8 +76,8 @@ impl Role {
         }
     }
 
-    /// Whether the wide entry moves several of its elements at once, so that they must be aligned for that.
-    pub(crate) fn is_moved_in_packs(self) -> bool {
+    /// Whether each item gets one element of it. Only those can have any strides, and are moved in packs.
+    pub(crate) const fn is_element(self) -> bool {
         match self {
             Self::Element => true,
             Self::Chunk
@@ -115,8 +116,10 @@ impl Role {
 
     /// In a kernel whose domain has so many `axes`. A chunk has at least one element.
     pub(crate) fn demand(self, offer: &Offer, axes: usize) -> Demand {
-        let extent = offer.shape.extent;
+        let [width, height, depth, ..] = offer.layout.extent;
+        let extent = [width, height, depth];
         match self {
+            Self::Element if axes == 1 => Demand::Items([offer.layout.len(), 1, 1]),
             Self::Element if offer.axes < axes => Demand::FlatItems(extent),
             Self::Element => Demand::Items(extent),
             Self::Chunk => {
@@ -138,8 +141,9 @@ impl Role {
 
     /// The shape that the entry gets for a view whose demand is met.
     pub(crate) fn packed_shape(self, offer: &Offer, axes: usize, domain: [usize; 3]) -> Shape {
-        let shape = offer.shape;
+        let shape = offer.layout.shape();
         match self.demand(offer, axes) {
+            Demand::Items([len, ..]) if axes == 1 => Shape::flat(len),
             Demand::FlatItems(_) => {
                 Shape { extent: domain, pitch: [domain[0], domain[0] * domain[1]] }
             }
@@ -185,13 +189,13 @@ mod tests {
 
     #[test]
     fn packed_chunks_and_rows_stand_for_the_view_that_they_were_cut_from() {
-        let chunks = Offer { shape: Shape::flat(10), axes: 1, chunk_len: Some(4) };
-        let rows =
-            Offer { shape: Shape { extent: [5, 3, 1], pitch: [8, 24] }, axes: 2, chunk_len: None };
+        let chunks = Offer { layout: Layout::flat(10), axes: 1, chunk_len: Some(4) };
+        let layout = Layout::of(Shape { extent: [5, 3, 1], pitch: [8, 24] });
+        let rows = Offer { layout, axes: 2, chunk_len: None };
         for offer in [chunks, rows] {
             assert!(matches!(Role::Chunk.demand(&offer, 1), Demand::Chunks(3)));
             let packed = Role::Chunk.packed_shape(&offer, 1, [3, 1, 1]);
-            assert_eq!(Role::Chunk.elements(packed), offer.shape);
+            assert_eq!(Role::Chunk.elements(packed), offer.layout.shape());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Offer, Parameter};
-use crate::memory::{RawView, View, ViewMut};
+use crate::memory::{AsElements, Elements, RawView, View, ViewMut};
 use std::any::TypeId;
 use std::marker::PhantomData;
 
@@ -28,7 +28,7 @@ impl Given<'_> {
     #[inline]
     pub(super) fn offer(&self) -> Option<Offer> {
         let Self::View { raw, axes, chunk_len } = *self else { return None };
-        Some(Offer { shape: raw.shape, axes, chunk_len })
+        Some(Offer { layout: raw.layout, axes, chunk_len })
     }
 }
 
@@ -49,6 +49,13 @@ impl<'a> Argument<'a> {
     #[inline]
     pub fn view_mut<T, const D: usize>(view: ViewMut<'a, T, D>) -> Self {
         Self(Given::View { raw: view.raw, axes: D, chunk_len: None }, Some(type_id::<T>()))
+    }
+
+    /// The wrapper borrows them mutably if the kernel writes them.
+    #[inline]
+    pub fn elements<T>(elements: &'a impl AsElements<T>) -> Self {
+        let Elements { raw, axes } = elements.__elements();
+        Self(Given::View { raw, axes, chunk_len: None }, Some(type_id::<T>()))
     }
 
     #[inline]

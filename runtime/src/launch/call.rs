@@ -3,21 +3,29 @@
 use super::argument::{Argument, views};
 use super::pack::{self, Packer};
 use super::race::Span;
+use super::walk::{self, Strides};
 use super::{Destination, Recording, Report, bulk, domain};
 use crate::backend::{Function, Launch, Profile, Side, Step};
 use crate::context::{Access, BlockId, State, never_fits};
-use crate::error::{Refusal, Resource, Result};
-use crate::kernel::Kernel;
-use crate::memory::Memory;
+use crate::error::{Error, Refusal, Resource, Result};
+use crate::kernel::{Kernel, Parameter};
+use crate::memory::{Memory, RawView};
 use crate::plan::{
-    Config, Cooperation, Forced, MAX_PARAMETER_BYTES, Occupancy, Planner, Request, WARP,
+    Config, Cooperation, Forced, MAX_PARAMETER_BYTES, Occupancy, Planner, Request, WARP, volume,
 };
 use std::sync::Arc;
 use warpfit_device::__private::access_width;
 
+/// From this many items on, a kernel of several axes takes them in packs. Fewer would not fill a GPU.
+const LEAST_FOR_PACKS: usize = 1 << 21;
+/// Of parameters. More need a newer driver and GPU.
+const BYTES_THAT_ALL_TAKE: usize = 4096;
+
 pub(super) struct Call<'a> {
     pub to: Destination<'a>,
+    /// Its strided form, if there are `strides`.
     pub kernel: &'static Kernel,
+    strides: Option<Strides>,
     pub arguments: &'a [Argument<'a>],
     pub domain: [usize; 3],
     /// A grid barrier's word. Dropping it takes the device's lock.
@@ -42,6 +50,9 @@ impl<'a> Call<'a> {
     ) -> Result<Self> {
         for (parameter, view) in views(kernel, arguments) {
             view.check_owner(to.stream, kernel.name, parameter.name)?;
+            if kernel.is_cooperative || !parameter.role.is_element() {
+                view.check_whole_rows(kernel.name, parameter.name)?;
+            }
         }
         let domain = domain::resolve(kernel, to.overrides.domain.or(declared), arguments)?;
         if kernel.has_maps() && !domain.contains(&0) {
@@ -49,7 +60,32 @@ impl<'a> Call<'a> {
         }
         let word = || Memory::allocate::<u32>(&to.stream.context, Side::Device, 1);
         let barrier = kernel.has_grid_barrier().then(word).transpose()?;
-        Ok(Self { to, kernel, arguments, domain, barrier })
+        Self { to, kernel, strides: None, arguments, domain, barrier }.strided_if_need_be()
+    }
+
+    fn strided_if_need_be(self) -> Result<Self> {
+        let Self { kernel, arguments, domain, .. } = self;
+        let are_plain = walk::are_plain(kernel, arguments);
+        // With several axes, only the strided entry has packs.
+        let gains = kernel.axes > 1
+            && kernel.lanes > 1
+            && !kernel.is_heavy
+            && volume(domain) >= LEAST_FOR_PACKS
+            && self.to.overrides.first_forced().is_none();
+        if domain.contains(&0) || (are_plain && !gains) {
+            return Ok(self);
+        }
+        let strides = Strides::of(kernel, arguments, domain);
+        match kernel.strided() {
+            _ if strides.are_flat() => Ok(self),
+            Some(kernel) if are_plain && kernel.packed_bytes() > BYTES_THAT_ALL_TAKE => Ok(self),
+            Some(kernel) => Ok(Self { kernel, strides: Some(strides), ..self }),
+            None if are_plain => Ok(self),
+            None => Err(Error::unsupported(format!(
+                "kernel `{}` could not be compiled for strided views\n  help: `gpu.transfer(&view)?` copies a view to a buffer",
+                kernel.name
+            ))),
+        }
     }
 
     pub(super) fn device(&self) -> &Profile {
@@ -67,16 +103,21 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Whether every element is aligned for the wide entry. A forced grid counts one item a thread.
+    /// Whether threads can take packs. A forced grid counts one item a thread.
     pub(super) fn can_go_wide(&self) -> bool {
-        let mut elements = views(self.kernel, self.arguments)
-            .filter(|(parameter, _)| parameter.role.is_moved_in_packs());
-        self.kernel.lanes > 0
+        let lanes = self.kernel.lanes;
+        let mut elements =
+            views(self.kernel, self.arguments).filter(|(parameter, _)| parameter.role.is_element());
+        let is_aligned = |(parameter, view): (&Parameter, &RawView)| {
+            view.address & (access_width(parameter.size * lanes) as u64 - 1) == 0
+        };
+        lanes > 0
             && self.device().runs_wide_entries
             && self.to.overrides.forced.grid.is_none()
-            && elements.all(|(parameter, view)| {
-                view.address & (access_width(parameter.size * self.kernel.lanes) as u64 - 1) == 0
-            })
+            && match &self.strides {
+                Some(strides) => strides.width() >= lanes,
+                None => self.kernel.axes == 1 && elements.all(is_aligned),
+            }
     }
 
     fn lanes(&self, is_wide: bool) -> usize {
@@ -111,8 +152,11 @@ impl<'a> Call<'a> {
         };
         let request = Request {
             axes: self.kernel.axes,
-            // Lanes are a power of two.
-            extent: [(x >> lanes.trailing_zeros()) + (x & (lanes - 1)), y, z],
+            extent: match &self.strides {
+                Some(strides) => strides.threads(self.kernel, lanes),
+                // Lanes are a power of two.
+                None => [(x >> lanes.trailing_zeros()) + (x & (lanes - 1)), y, z],
+            },
             cooperation,
             declared_block: self.kernel.block,
             cluster: self.kernel.cluster,
@@ -141,7 +185,10 @@ impl<'a> Call<'a> {
             return Err(never_fits(self.device(), kernel, Resource::ParameterBytes, need, limit));
         }
         let word = self.barrier.as_ref().map_or(0, |word| word.address);
-        let (bytes, all_shared_bytes) = packer.pack(kernel, self.arguments, domain, &config, word);
+        let walk = (self.strides.as_ref())
+            .map(|strides| (strides.walk(kernel, self.arguments, is_wide), &strides.all[..]));
+        let (bytes, all_shared_bytes) =
+            packer.pack(kernel, self.arguments, domain, &config, word, walk);
         let (lanes, bytes) = (self.lanes(is_wide), bytes.into());
         Ok(Launch { kernel, function, config, lanes, domain, bytes, all_shared_bytes })
     }
@@ -164,21 +211,21 @@ impl<'a> Call<'a> {
         })
     }
 
-    /// Each block of memory that it uses, with the name of its parameter.
-    fn memory(&self) -> impl Iterator<Item = (&Arc<Memory>, Access, &'static str)> {
+    /// Each block of memory that it uses.
+    fn memory(&self) -> impl Iterator<Item = (&Arc<Memory>, Access)> {
         let views = views(self.kernel, self.arguments)
-            .map(|(parameter, view)| (view.memory, Access::of(parameter), parameter.name));
-        views.chain(self.barrier.iter().map(|word| (word, Access::Write, "")))
+            .map(|(parameter, view)| (view.memory, Access::of(parameter)));
+        views.chain(self.barrier.iter().map(|word| (word, Access::Write)))
     }
 
     pub(super) fn uses(&self) -> impl Iterator<Item = (BlockId, Access)> {
-        self.memory().map(|(memory, access, _)| (memory.block, access))
+        self.memory().map(|(memory, access)| (memory.block, access))
     }
 
     pub(super) fn written(&self) -> impl Iterator<Item = Span> {
         views(self.kernel, self.arguments)
             .filter(|(parameter, _)| parameter.written.is_some())
-            .map(|(parameter, view)| (view.address, view.span() * parameter.size))
+            .map(|(parameter, view)| Span::of(view, parameter.size))
     }
 
     /// # Safety
@@ -193,9 +240,7 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn record(&self, choice: Choice, recording: &mut Recording) -> Result<()> {
-        for (memory, access, name) in self.memory() {
-            recording.keep(memory, access, self.kernel.name, name)?;
-        }
+        self.memory().for_each(|(memory, access)| recording.kept.add(memory, access));
         recording.written.extend(self.written());
         self.add_steps(choice, &mut recording.steps)
     }

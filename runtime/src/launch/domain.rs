@@ -4,6 +4,7 @@ use super::argument::Argument;
 use crate::error::show::Sizes;
 use crate::error::{Error, Result};
 use crate::kernel::{Demand, Kernel, Offer, Parameter};
+use crate::memory::check_same_shape;
 use crate::plan::{Config, WARP, volume};
 
 /// The domain: the one that is `declared`, else the first argument's that has one.
@@ -23,8 +24,13 @@ pub(super) fn resolve(
         );
         return Err(Error::Unsupported { reason });
     }
-    let (mut known, mut tiles) = (declared.map(|domain| (domain, None)), None);
+    let (mut known, mut tiles, mut first) = (declared.map(|domain| (domain, None)), None, None);
     for (parameter, offer) in offers(kernel, arguments) {
+        if parameter.role.is_element() && kernel.axes == 1 {
+            let (name, other) = first.get_or_insert((parameter.name, offer));
+            let own = (parameter.name, &offer.layout, offer.axes);
+            check_same_shape(kernel.name, own, (name, &other.layout, other.axes))?;
+        }
         if offer.chunk_len == Some(0) {
             let reason = format!(
                 "kernel `{}` cannot take `{}` in chunks of no elements",

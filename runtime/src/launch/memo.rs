@@ -3,10 +3,9 @@
 use super::tuning_file::Winner;
 use crate::backend::Step;
 use crate::context::{Access, BlockId, State};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Layout};
 use std::collections::HashMap;
 use std::panic::Location;
-use warpfit_device::__private::Shape;
 
 #[derive(Default)]
 pub(super) struct Memo {
@@ -36,7 +35,7 @@ pub(super) struct SeenValue {
 pub(super) struct SeenView {
     pub argument: usize,
     pub offset: usize,
-    pub shape: Shape,
+    pub layout: Layout,
     pub chunk_len: Option<usize>,
     /// The low bits of its address.
     pub alignment: u64,

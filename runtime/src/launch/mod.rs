@@ -17,10 +17,11 @@ mod requirement;
 mod tune;
 mod tuning_file;
 mod variants;
+mod walk;
 
 pub use argument::Argument;
 pub(crate) use destination::{Action, Destination, Overrides};
-pub(crate) use recording::Recording;
+pub(crate) use recording::{Kept, Recording};
 pub use report::Report;
 pub use requirement::{Measures, ShowAny, ShowDebug, Shown, failed_requirement};
 pub(crate) use variants::launch_fastest;
@@ -65,6 +66,7 @@ unsafe fn launch_anew(
     arguments: &[Argument],
 ) -> Result<()> {
     let call = Call::check(to, kernel, declared, arguments)?;
+    let kernel = call.kernel;
     to.stream.context.with(|state| {
         state.load(kernel)?;
         let choice = tune::improve(&call, state, call.choose(state)?)?;

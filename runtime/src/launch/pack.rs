@@ -4,7 +4,7 @@ use super::argument::{Argument, Given};
 use crate::kernel::{Form, Kernel, PackedView, Parameter};
 use crate::plan::{Config, MAX_PARAMETER_BYTES};
 use std::mem::MaybeUninit;
-use warpfit_device::__private::{Domain, Region};
+use warpfit_device::__private::{Axes, Domain, Region, Shape, Walk};
 
 /// Shared arrays start on this, so that they can be read 16 bytes at a time.
 const SHARED_ALIGNMENT: usize = 16;
@@ -27,6 +27,7 @@ impl Packer {
         domain: [usize; 3],
         config: &Config,
         word: u64,
+        walk: Option<(Walk, &[Axes])>,
     ) -> (&[MaybeUninit<u8>], usize) {
         let bytes = &mut self.0[..kernel.packed_bytes()];
         let (mut dynamic_end, mut static_end) = (0, config.shared_bytes);
@@ -42,6 +43,9 @@ impl Packer {
                 (Form::View, Given::View { raw, .. }, Some(offer)) => {
                     let data = std::ptr::with_exposed_provenance_mut::<u8>(raw.address as usize);
                     let shape = role.packed_shape(&offer, kernel.axes, domain);
+                    // The CPU entry then adds nothing to its pointer but x.
+                    let is_walked = walk.is_some() && role.is_element();
+                    let shape = if is_walked { Shape { pitch: [0; 2], ..shape } } else { shape };
                     write(bytes, offset, PackedView { data, shape });
                 }
                 (Form::Region, Given::SharedLength(len), _) => {
@@ -67,6 +71,16 @@ impl Packer {
                 (Form::Value | Form::View | Form::Region | Form::Word, ..) => {
                     unreachable!("the macro makes a parameter and its argument from one kind")
                 }
+            }
+        }
+        if let Some((parameter, (walk, strides))) = kernel.walk().zip(walk) {
+            write(bytes, parameter.offset, walk);
+            for (number, &strides) in strides.iter().enumerate() {
+                write(
+                    bytes,
+                    parameter.offset + size_of::<Walk>() + number * size_of::<Axes>(),
+                    strides,
+                );
             }
         }
         (bytes, static_end)

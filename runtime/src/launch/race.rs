@@ -3,6 +3,7 @@
 use crate::backend::{Side, Start, Step};
 use crate::context::{Access, BlockId, Chain, RawStream, State};
 use crate::error::{Error, Result};
+use crate::memory::RawView;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -13,8 +14,24 @@ const ROUNDS: [(usize, usize); 2] = [(usize::MAX, 3), (4, 9)];
 const SHORT: Duration = Duration::from_micros(100);
 const RUNS_IF_SHORT: usize = 16;
 
-/// An address, and a number of bytes.
-pub(super) type Span = (u64, usize);
+/// The bytes from a written view's first element to its last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Span {
+    address: u64,
+    bytes: usize,
+    /// Restoring them all would then undo other code's writes.
+    has_foreign_gaps: bool,
+}
+
+impl Span {
+    pub(super) fn of(view: &RawView, element: usize) -> Self {
+        Self {
+            address: view.address,
+            bytes: view.span() * element,
+            has_foreign_gaps: view.has_foreign_gaps(),
+        }
+    }
+}
 
 pub(super) struct Race<'a> {
     pub stream: &'a RawStream,
@@ -33,15 +50,18 @@ struct Backup {
 }
 
 impl Race<'_> {
-    /// The number of the fastest candidate, or `None` if there is no memory for the backups.
+    /// The number of the fastest candidate, or `None` if what they write cannot be backed up.
     ///
     /// # Safety
     ///
     /// Each candidate may be run, and keeps to `uses` and `written`.
     pub(super) unsafe fn fastest(&self, state: &mut State) -> Result<Option<usize>> {
+        if self.written.iter().any(|span| span.has_foreign_gaps) {
+            return Ok(None);
+        }
         let mut backups = Vec::new();
-        let mut written = self.written.iter().filter(|(_, bytes)| *bytes > 0);
-        let allocated = written.try_for_each(|&(original, bytes)| {
+        let mut written = self.written.iter().filter(|span| span.bytes > 0);
+        let allocated = written.try_for_each(|&Span { address: original, bytes, .. }| {
             let (block, copy) = state.allocate(Side::Device, bytes as u128)?;
             backups.push(Backup { block, copy, original, bytes });
             Ok(())

@@ -1,6 +1,6 @@
 //! The quick way for a launch that is like its kernel's last one, as most in a loop are.
 //!
-//! Every check and the plan depend only on the views' shapes and alignments and on the domain. If
+//! Every check and the plan depend only on the views' layouts and alignments and on the domain. If
 //! those are as before, the new addresses and values are written over the old ones.
 
 use super::argument::{Argument, Given};
@@ -33,14 +33,17 @@ pub(super) unsafe fn repeat(
     let Some(mut state) = stream.context.lock_if_ours().filter(|state| !state.is_lost()) else {
         return Ok(false);
     };
-    let repeated = Memo::lend(&mut state, kernel, |memo, state| {
-        let last = memo.last.as_mut().filter(|last| last.declared == declared)?;
-        update(last, stream, arguments)?;
-        let uses = last.views.iter().map(|view| view.used);
-        // SAFETY: by this function's contract. The same shapes have passed every check.
-        let run = |state: &mut State| unsafe { state.run(&*stream.queue, &last.step) };
-        Some(state.submit(stream.id, uses, run).map_err(|error| Box::new(state.explain(error))))
-    });
+    let mut again = |kernel| {
+        Memo::lend(&mut state, kernel, |memo, state| {
+            let last = memo.last.as_mut().filter(|last| last.declared == declared)?;
+            update(last, stream, arguments)?;
+            let uses = last.views.iter().map(|view| view.used);
+            // SAFETY: by this function's contract. The same shapes have passed every check.
+            let run = |state: &mut State| unsafe { state.run(&*stream.queue, &last.step) };
+            Some(state.submit(stream.id, uses, run).map_err(|error| Box::new(state.explain(error))))
+        })
+    };
+    let repeated = again(kernel).or_else(|| again(kernel.strided_if_made()?));
     repeated.transpose().map(|done| done.is_some())
 }
 
@@ -51,8 +54,8 @@ fn update(last: &mut LastLaunch, stream: &RawStream, arguments: &[Argument]) -> 
     for seen in &mut last.views {
         let Given::View { raw, chunk_len, .. } = &arguments[seen.argument].0 else { return None };
         let is_alike = Arc::ptr_eq(&raw.memory.context, &stream.context)
-            && raw.memory.only_on.is_none()
-            && raw.shape == seen.shape
+            && raw.memory.only_on.is_none_or(|only| only == stream.id)
+            && raw.layout == seen.layout
             && *chunk_len == seen.chunk_len
             && raw.address & ALIGNMENT_BITS == seen.alignment;
         is_alike.then_some(())?;
@@ -100,7 +103,7 @@ pub(super) fn remember(
             Given::View { raw, chunk_len, .. } => last.views.push(SeenView {
                 argument,
                 offset,
-                shape: raw.shape,
+                layout: raw.layout,
                 chunk_len,
                 alignment: raw.address & ALIGNMENT_BITS,
                 used: (raw.memory.block, Access::of(parameter)),

@@ -4,7 +4,7 @@
 
 use crate::error::Error;
 use crate::error::show::Sizes;
-use crate::memory::View;
+use crate::memory::{AsElements, View};
 use crate::plan::volume;
 use std::fmt;
 
@@ -15,7 +15,7 @@ pub struct Measures<const D: usize>([usize; 3]);
 impl<const D: usize> Measures<D> {
     #[inline]
     pub fn of<T>(view: View<T, D>) -> Self {
-        Self(view.raw.shape.extent)
+        Self(view.raw.layout.shape().extent)
     }
 
     #[inline]
@@ -46,6 +46,14 @@ impl<const D: usize> Measures<D> {
     #[inline]
     pub fn shape(self) -> [usize; D] {
         std::array::from_fn(|axis| self.0[axis])
+    }
+}
+
+impl Measures<1> {
+    /// Whatever their shape, they count as one row.
+    #[inline]
+    pub fn of_elements<T>(elements: &impl AsElements<T>) -> Self {
+        Self([elements.__elements().raw.layout.len(), 1, 1])
     }
 }
 

@@ -37,7 +37,10 @@ pub(super) fn improve(call: &Call, state: &mut State, default: Choice) -> Result
         blocks.into_iter().map(move |block| Winner { is_wide, block })
     });
     let candidates: Vec<_> = winners.filter_map(|winner| as_choice(state, winner)).collect();
-    if candidates.len() < 2 || !matches!(call.to.action, Action::Run) {
+    if candidates.len() < 2
+        || !matches!(call.to.action, Action::Run)
+        || state.is_captured(call.to.stream.id)?
+    {
         return Ok(default);
     }
     let Some(best) = fastest(call, state, candidates)? else { return Ok(default) };
@@ -49,7 +52,7 @@ pub(super) fn improve(call: &Call, state: &mut State, default: Choice) -> Result
     Ok(best)
 }
 
-/// `None` if there is no memory for the backups.
+/// `None` if what it writes cannot be backed up.
 fn fastest(call: &Call, state: &mut State, candidates: Vec<Choice>) -> Result<Option<Choice>> {
     let mut lists = vec![Vec::new(); candidates.len()];
     for (&choice, steps) in candidates.iter().zip(&mut lists) {

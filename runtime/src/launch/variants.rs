@@ -75,9 +75,11 @@ fn winner(
         .and_then(|path| tuning_file::find_variant(&path, key))
         .filter(|number| field.iter().any(|variant| variant.0 == *number));
     let recordings = || field.iter().map(|(_, recording)| recording);
-    if winner.is_none() && matches!(to.action, Action::Run) {
-        let uses =
-            recordings().flat_map(|it| it.memory.iter().map(|(&block, kept)| (block, kept.1)));
+    if winner.is_none()
+        && matches!(to.action, Action::Run)
+        && !context.with(|state| state.is_captured(to.stream.id))?
+    {
+        let uses = recordings().flat_map(|it| it.kept.uses());
         let race = Race {
             stream: to.stream,
             candidates: recordings().map(|it| &it.steps[..]).collect(),

@@ -1,15 +1,20 @@
 //! Owned blocks of memory, views of them, and copies.
 
+mod arithmetic;
 mod block;
 mod extent;
+pub(crate) mod fill;
 mod pinned;
 mod raw;
+mod traits;
 pub(crate) mod transfer;
 mod view;
 
+pub(crate) use arithmetic::checked;
 pub(crate) use block::Memory;
 pub use extent::Extent;
 pub use pinned::Pinned;
-pub(crate) use raw::RawView;
-pub(crate) use view::sealed;
-pub use view::{AsView, AsViewMut, View, ViewMut};
+pub(crate) use raw::{RawView, check_same_shape};
+pub(crate) use traits::sealed::{self, Elements};
+pub use traits::{AsElements, AsElementsMut, AsView, AsViewMut};
+pub use view::{View, ViewMut};

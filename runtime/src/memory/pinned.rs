@@ -66,7 +66,11 @@ impl<T: DeviceCopy> Pinned<T> {
         Ok(std::ptr::with_exposed_provenance_mut(*address as usize))
     }
 
-    pub(crate) fn raw(&self) -> RawView<'_> {
+    pub(crate) fn elements(&self) -> super::Elements<'_> {
+        super::Elements { raw: self.raw(), axes: 1 }
+    }
+
+    fn raw(&self) -> RawView<'_> {
         RawView::flat(&self.memory, self.len)
     }
 }

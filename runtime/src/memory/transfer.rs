@@ -1,33 +1,31 @@
-//! Copies and fills.
+//! Copies.
 
-use super::{Memory, RawView};
-use crate::backend::Step;
+use super::{Elements, Memory, RawView, check_same_shape};
+use crate::backend::{Side, Step, StridedCopy};
 use crate::context::{Access, RawStream, State};
 use crate::error::{Error, Result};
+use crate::kernel::Layout;
 
 /// `from` is borrowed for reading and `to` for writing, and both hold `T`s.
 pub(crate) fn copy<T>(
     stream: &RawStream,
     operation: &'static str,
-    from: RawView,
-    to: RawView,
+    from: Elements,
+    to: Elements,
 ) -> Result<()> {
     let step = copy_step::<T>(stream, operation, from, to)?;
     // SAFETY: the step stays within the two, which are borrowed as it uses them.
-    unsafe { run(stream, &[(from, Access::Read), (to, Access::Write)], step.as_slice()) }
-}
-
-/// `to` is borrowed for writing, and `value` is the bytes of one of its elements.
-pub(crate) fn fill(stream: &RawStream, to: RawView, value: &[u8]) -> Result<()> {
-    to.check_owner(stream, "fill", "to")?;
-    // SAFETY: the steps stay within `to`, which is borrowed for writing.
-    unsafe { run(stream, &[(to, Access::Write)], &fill_steps(to, value)) }
+    unsafe { run(stream, &[(from.raw, Access::Read), (to.raw, Access::Write)], step.as_slice()) }
 }
 
 /// # Safety
 ///
 /// The steps use only these views, which are this device's, and only as they are listed.
-unsafe fn run(stream: &RawStream, views: &[(RawView, Access)], steps: &[Step]) -> Result<()> {
+pub(super) unsafe fn run(
+    stream: &RawStream,
+    views: &[(RawView, Access)],
+    steps: &[Step],
+) -> Result<()> {
     let uses = views.iter().map(|(view, access)| (view.memory.block, *access));
     let run = |state: &mut State| {
         // SAFETY: by this function's contract.
@@ -40,72 +38,49 @@ unsafe fn run(stream: &RawStream, views: &[(RawView, Access)], steps: &[Step]) -
 pub(crate) fn copy_step<T>(
     stream: &RawStream,
     operation: &'static str,
-    from: RawView,
-    to: RawView,
+    from: Elements,
+    to: Elements,
 ) -> Result<Option<Step<'static>>> {
-    from.check_owner(stream, operation, "from")?;
-    to.check_owner(stream, operation, "to")?;
-    let bytes = same_length::<T>(operation, "to", to.span(), "`from`", from.span())?;
-    Ok((bytes > 0).then_some(Step::Copy { to: to.address, from: from.address, bytes }))
-}
-
-/// The driver repeats a byte or a word. A longer pattern is set once, and doubled by copies.
-pub(crate) fn fill_steps(view: RawView, value: &[u8]) -> Vec<Step<'static>> {
-    let (to, bytes) = (view.address, view.span() * value.len());
-    let (words, rest) = value.as_chunks::<4>();
-    let words: Vec<_> = words.iter().map(|&word| u32::from_ne_bytes(word)).collect();
-    let is_in_words = rest.is_empty() && to.is_multiple_of(4);
-    let mut steps: Vec<_> = match value {
-        _ if bytes == 0 => return Vec::new(),
-        [first, others @ ..] if others.iter().all(|byte| byte == first) => {
-            return vec![Step::SetBytes { to, value: *first, count: bytes }];
-        }
-        _ if is_in_words && words.iter().all(|&word| word == words[0]) => {
-            return vec![Step::SetWords { to, value: words[0], count: bytes / 4 }];
-        }
-        _ if is_in_words => (to..)
-            .step_by(4)
-            .zip(words)
-            .map(|(to, value)| Step::SetWords { to, value, count: 1 })
-            .collect(),
-        _ => (to..).zip(value).map(|(to, &value)| Step::SetBytes { to, value, count: 1 }).collect(),
+    from.raw.check_owner(stream, operation, "from")?;
+    to.raw.check_owner(stream, operation, "to")?;
+    check_same_shape(
+        operation,
+        ("to", &to.raw.layout, to.axes),
+        ("from", &from.raw.layout, from.axes),
+    )?;
+    let (from, to) = (from.raw, to.raw);
+    let bytes = same_length::<T>(operation, "to", to.layout.len(), "`from`", from.layout.len())?;
+    let step = || {
+        StridedCopy::step(size_of::<T>(), (to.address, &to.layout), (from.address, &from.layout))
     };
-    let doubling = std::iter::successors(Some(value.len()), |done| Some(done * 2))
-        .take_while(|&done| done < bytes);
-    steps.extend(doubling.map(|done| Step::Copy {
-        to: to + done as u64,
-        from: to,
-        bytes: done.min(bytes - done),
-    }));
-    steps
+    Ok((bytes > 0).then(step))
 }
 
 /// With no `stream`, it uses the one that last used the view.
 pub(crate) fn upload<T>(stream: Option<&RawStream>, view: RawView, host: &[T]) -> Result<()> {
-    let bytes = same_length::<T>("copy_from", "host", host.len(), "the view", view.span())?;
-    let step =
-        Step::Copy { to: view.address, from: host.as_ptr().expose_provenance() as u64, bytes };
+    let bytes = same_length::<T>("copy_from", "host", host.len(), "the view", view.layout.len())?;
+    let from = host.as_ptr().expose_provenance() as u64;
     // SAFETY: the lengths agree, and the caller borrows the view for writing.
-    unsafe { with_host(stream, view, Access::Write, step) }
+    unsafe { with_host::<T>(stream, view, Access::Write, |to| Step::Copy { to, from, bytes }) }
 }
 
 pub(super) fn download<T>(view: RawView, host: &mut [T]) -> Result<()> {
-    same_length::<T>("copy_to", "host", host.len(), "the view", view.span())?;
+    same_length::<T>("copy_to", "host", host.len(), "the view", view.layout.len())?;
     // SAFETY: the lengths agree, and the view holds valid values.
     unsafe { download_to(view, host.as_mut_ptr()) }
 }
 
-pub(super) fn to_vec<T>(view: RawView) -> Result<Vec<T>> {
+pub(crate) fn to_vec<T>(view: RawView) -> Result<Vec<T>> {
     let mut host = Vec::new();
     let cannot = |error: std::collections::TryReserveError| Error::System {
-        action: format!("download {} elements", view.span()),
+        action: format!("download {} elements", view.layout.len()),
         cause: error.to_string(),
     };
-    host.try_reserve_exact(view.span()).map_err(cannot)?;
+    host.try_reserve_exact(view.layout.len()).map_err(cannot)?;
     // SAFETY: there is room for the view, all of which the download writes if it succeeds.
     unsafe {
         download_to(view, host.as_mut_ptr())?;
-        host.set_len(view.span());
+        host.set_len(view.layout.len());
     }
     Ok(host)
 }
@@ -114,25 +89,22 @@ pub(super) fn to_vec<T>(view: RawView) -> Result<Vec<T>> {
 ///
 /// `host` has room for the view.
 unsafe fn download_to<T>(view: RawView, host: *mut T) -> Result<()> {
-    let step = Step::Copy {
-        to: host.expose_provenance() as u64,
-        from: view.address,
-        bytes: view.span() * size_of::<T>(),
-    };
+    let (to, bytes) = (host.expose_provenance() as u64, view.layout.len() * size_of::<T>());
     // SAFETY: by this function's contract.
-    unsafe { with_host(None, view, Access::Read, step) }
+    unsafe { with_host::<T>(None, view, Access::Read, |from| Step::Copy { to, from, bytes }) }
 }
 
-/// Runs a copy to or from ordinary host memory, and waits for it.
+/// Runs a copy to or from ordinary host memory, and waits for it. `step` is given the address of the view's
+/// elements in a row, which is that of a buffer in between if the view has them otherwise.
 ///
 /// # Safety
 ///
-/// The step uses the view as `access` says, and host memory that the caller borrows likewise.
-unsafe fn with_host(
+/// The step uses that row as `access` says, and host memory that the caller borrows likewise.
+unsafe fn with_host<T>(
     stream: Option<&RawStream>,
     view: RawView,
     access: Access,
-    step: Step,
+    step: impl FnOnce(u64) -> Step<'static>,
 ) -> Result<()> {
     let Memory { context, block, only_on, .. } = &**view.memory;
     context.process.check(|| format!("a buffer on {}", context.name()))?;
@@ -142,17 +114,36 @@ unsafe fn with_host(
         state.stream_or_default(chosen)
     };
     // The driver blocks in such a copy until its queue is empty. Wait for that without the lock.
-    let (_, queue) = context.with(|state| Ok(choose(state)))?;
+    let (id, queue) = context.with(|state| Ok(choose(state)))?;
+    if only_on.is_some_and(|only| only != id) {
+        return Err(Error::unsupported(
+            "this view was imported on another thread's per-thread stream\n  help: copy it on that thread",
+        ));
+    }
     context.wait(|| queue.sync())?;
-    if matches!(step, Step::Copy { bytes: 0, .. }) {
+    if view.layout.is_empty() || size_of::<T>() == 0 {
         return Ok(());
     }
+    let row = || Memory::allocate::<T>(context, Side::Device, view.layout.len());
+    let row = (!view.layout.is_dense()).then(row).transpose()?;
+    let step = step(row.as_ref().map_or(view.address, |row| row.address));
+    let between = row.as_ref().map(|row| {
+        let (own, row) =
+            ((view.address, &view.layout), (row.address, &Layout::dense(view.layout.extent)));
+        let (to, from) = if access == Access::Write { (own, row) } else { (row, own) };
+        StridedCopy::step(size_of::<T>(), to, from)
+    });
+    let steps = if access == Access::Write { [Some(step), between] } else { [between, Some(step)] };
     let mut used = queue;
     let submitted = context.with(|state| {
         let id;
         (id, used) = choose(state);
-        // SAFETY: by this function's contract. The copy has finished before the borrows end.
-        state.submit(id, [(*block, access)], |state| unsafe { state.run(&*used, &step) })
+        let uses =
+            [(*block, access)].into_iter().chain(row.iter().map(|row| (row.block, Access::Write)));
+        state.submit(id, uses, |state| {
+            // SAFETY: by this function's contract. The copy has finished before the borrows end.
+            steps.iter().flatten().try_for_each(|step| unsafe { state.run(&*used, step) })
+        })
     });
     let finished = used.sync();
     submitted.and_then(|()| context.wait(|| finished))

@@ -80,7 +80,6 @@ functions! { state;
     }
     fn cuMemHostGetDevicePointer_v2(out: &mut usize, host: usize) { give(out, host) }
     fn cuMemFreeHost() { 0 }
-    fn cuMemsetD8_v2() { 0 }
     fn cuMemsetD8Async() { 0 }
     fn cuMemsetD32Async() { 0 }
     fn cuMemcpyAsync() { 0 }
@@ -92,6 +91,9 @@ functions! { state;
     fn cuStreamDestroy_v2() { 0 }
     fn cuStreamSynchronize() { state.fault = state.pending_fault; state.fault.unwrap_or(0) }
     fn cuStreamWaitEvent() { 0 }
+    fn cuThreadExchangeStreamCaptureMode() { 0 }
+    fn cuStreamGetCaptureInfo_v2(_: usize, status: &mut u32) { give(status, 0) }
+    fn cuStreamBeginCapture_v2() { NOT_SUPPORTED }
     fn cuEventCreate(out: &mut usize) { give(out, 16 * state.calls["cuEventCreate"]) }
     fn cuEventRecord() { 0 }
     fn cuEventSynchronize() { state.fault = state.pending_fault; state.fault.unwrap_or(0) }

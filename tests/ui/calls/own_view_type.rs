@@ -1,11 +1,7 @@
-use warpfit::{AsViewMut, View, ViewMut};
+use warpfit::{AsElementsMut, View};
 
 struct Own;
 
-impl AsViewMut<Own> for View<'_, Own> {
-    fn view_mut(&mut self) -> ViewMut<'_, Own> {
-        unimplemented!()
-    }
-}
+impl AsElementsMut<Own> for View<'_, Own> {}
 
 fn main() {}

@@ -5,7 +5,7 @@ use crate::image::Target;
 use crate::interface::Floats;
 
 /// Functions that are replaced, and by what.
-const REPLACED: [(&str, &str); 18] = [
+const REPLACED: [(&str, &str); 28] = [
     ("core::panicking::panic_bounds_check", "__warpfit_bad_index"),
     ("core::slice::index::slice_index_fail", "__warpfit_bad_range"),
     ("core::option::expect_failed", "__warpfit_expect_failed"),
@@ -25,6 +25,16 @@ const REPLACED: [(&str, &str); 18] = [
     ("libm::math::sqrt::sqrt", "__warpfit_sqrt_f64"),
     ("libm::math::fma::fmaf", "__warpfit_fma_f32"),
     ("libm::math::fma::fma", "__warpfit_fma_f64"),
+    ("half::binary16::arch::f32_to_f16", "__warpfit_f32_to_f16"),
+    ("half::binary16::arch::f16_to_f32", "__warpfit_f16_to_f32"),
+    ("half::binary16::arch::add_f16", "__warpfit_add_f16"),
+    ("half::binary16::arch::subtract_f16", "__warpfit_sub_f16"),
+    ("half::binary16::arch::multiply_f16", "__warpfit_mul_f16"),
+    ("half::bfloat::convert::f32_to_bf16", "__warpfit_f32_to_bf16"),
+    ("half::bfloat::convert::bf16_to_f32", "__warpfit_bf16_to_f32"),
+    ("<half::bfloat::bf16 as core::ops::arith::Add>::add", "__warpfit_add_bf16"),
+    ("<half::bfloat::bf16 as core::ops::arith::Sub>::sub", "__warpfit_sub_bf16"),
+    ("<half::bfloat::bf16 as core::ops::arith::Mul>::mul", "__warpfit_mul_bf16"),
 ];
 
 /// The one function of a panic that stays a call.

@@ -7,7 +7,8 @@ use super::{local_atomics, passes, patterns, ptx, statics, validate};
 use crate::image::{self, Target};
 use crate::interface::{Emitted, Options, Outline};
 use crate::names::{
-    ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, SLICE_FILE, TARGETS_MARK, WIDE_SYMBOL,
+    ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, SLICE_FILE, STRIDED_SYMBOL, TARGETS_MARK,
+    WIDE_SYMBOL,
 };
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -78,10 +79,114 @@ fn instance<'c>(
         Outline::of(&facts).ok_or_else(|| "the kernel's facts are cut short".to_owned())?;
 
     let name = &options.entry_names[number];
-    let mut entries = vec![(symbol(ENTRY_SYMBOL), name.clone())];
-    entries.extend((outline.lanes != 0).then(|| (symbol(WIDE_SYMBOL), format!("{name}_wide"))));
-    let problem = |fault| {
-        let chain = match (&fault, linked.function(&entries[0].0)) {
+    let entry = |start, suffix| {
+        linked.function(&symbol(start)).map(|_| (symbol(start), format!("{name}{suffix}")))
+    };
+    let wide = entry(WIDE_SYMBOL, "_wide").filter(|_| outline.lanes != 0);
+    let entries = Vec::from_iter([(symbol(ENTRY_SYMBOL), name.clone())].into_iter().chain(wide));
+    let unit = Unit { arena, linked, options, outline, aliasing: &aliasing, entries: &entries };
+    let (ptx, is_heavy) = unit.emit(false)?;
+    // Apart, it changes nothing in the other entries' code, and the driver compiles it only if it is used.
+    // If only this entry cannot be made, a launch that needs it says so.
+    let strided = entry(STRIDED_SYMBOL, "_strided")
+        .and_then(|entry| Unit { entries: &[entry], ..unit }.emit(is_heavy).ok());
+    let strided_ptx =
+        strided.map(|(ptx, _)| ptx).filter(|all| all.len() == ptx.len()).unwrap_or_default();
+    Ok(Emitted { ptx, strided_ptx, facts, is_heavy })
+}
+
+/// Some of an instance's entries, which share a module.
+struct Unit<'a, 'c> {
+    arena: Arena<'c>,
+    linked: &'a Module<'c>,
+    options: &'a Options,
+    outline: Outline,
+    aliasing: &'a [Aliasing],
+    /// Each one's symbol, and its name in PTX.
+    entries: &'a [(String, String)],
+}
+
+impl<'c> Unit<'_, 'c> {
+    /// Its PTX for each target, and whether its first entry is heavy.
+    fn emit(&self, is_known_heavy: bool) -> Result<(Vec<String>, bool), Problem> {
+        let Self { linked, options, outline, aliasing, entries, .. } = *self;
+        let mut reached = linked.duplicate();
+        passes::answer(&reached, "__warpfit_is_heavy", is_known_heavy);
+        export_only(&reached, |symbol| {
+            HOST_VISIBLE.contains(&symbol) || entries.iter().any(|entry| entry.0 == symbol)
+        });
+        reached.run_passes(c"globaldce,verify", None)?;
+        if aliasing.contains(&Aliasing::Indivisible) {
+            passes::finish_writes_before_panics(&reached);
+        }
+        passes::answer(&reached, "__warpfit_has_roles", outline.has_roles);
+        if outline.has_roles {
+            passes::inline_all(&reached);
+            reached
+                .global("__warpfit_shared")
+                .inspect(|memory| memory.set_alignment(TILE_ALIGNMENT));
+        }
+        let targets = match &options.targets[..] {
+            [] => [DEFAULT_TARGET].into_iter().chain(passes::targets_asked_for(&reached)).collect(),
+            named => named.to_vec(),
+        };
+        let (mut all, mut is_heavy) = (Vec::new(), false);
+        for &target in &targets {
+            let module = self.optimised_for(reached.duplicate(), target)?;
+            is_heavy = module.function(&entries[0].0).is_some_and(validate::is_heavy);
+            all.push(self.ptx(module, target)? + &siblings(&targets));
+        }
+        Ok((all, is_heavy))
+    }
+
+    fn optimised_for(&self, mut module: Module<'c>, target: Target) -> Result<Module<'c>, Problem> {
+        passes::choose_instructions(&module, target);
+        for entry in self.entries.iter().filter_map(|entry| module.function(&entry.0)) {
+            describe_entry(
+                entry,
+                &self.outline,
+                HandOver::of(&self.outline, target),
+                self.aliasing,
+            );
+        }
+        if target.capability < 70 {
+            passes::prepare_for_pascal(&module);
+        }
+        validate::mutable_static(&module).map_or(Ok(()), |fault| Err(self.problem(fault)))?;
+        passes::simplify(&mut module)?;
+        patterns::fence_conversions(&module);
+        patterns::fence_odd_choices(&mut module)?;
+        let mut module = optimised(module, &machine(target, None))?;
+        local_atomics::guard(self.arena, &mut module)?;
+        if let Some(file) = crate::dump::path(&self.entries[0].1, "ll") {
+            module.print_to(&file);
+        }
+        validate::fault(&module).map_or(Ok(module), |fault| Err(self.problem(fault)))
+    }
+
+    fn ptx(&self, mut module: Module<'c>, target: Target) -> Result<String, Problem> {
+        for unused in module
+            .globals()
+            .filter(|global| !global.is_declaration() && global.users().next().is_none())
+        {
+            unused.set_linkage(Linkage::Internal);
+        }
+        module.run_passes(c"globaldce", None)?;
+        for (symbol, name) in self.entries {
+            rename(&module, symbol, name);
+        }
+        patterns::break_up(&module);
+        locate_in_slice(&module);
+        let machine = machine(target, statics::has_unaligned_pointer(&module).then_some(71));
+        let mut ptx = ptx::finish(&module.into_ptx(&machine)?);
+        if self.outline.has_roles {
+            ptx = roles::finish(&ptx, &self.outline, HandOver::of(&self.outline, target));
+        }
+        Ok(image::with_version(&ptx, self.options.ptx_version))
+    }
+
+    fn problem(&self, fault: Fault) -> Problem {
+        let chain = match (&fault, self.linked.function(&self.entries[0].0)) {
             (
                 Fault::Undefined(target)
                 | Fault::Recursive(target)
@@ -92,65 +197,7 @@ fn instance<'c>(
             _ => Vec::new(),
         };
         Problem { fault, chain }
-    };
-    let mut instance = Emitted { ptx: Vec::new(), facts: facts.clone(), is_heavy: false };
-    let mut reached = linked.duplicate();
-    export_only(&reached, |symbol| {
-        HOST_VISIBLE.contains(&symbol) || entries.iter().any(|entry| entry.0 == symbol)
-    });
-    reached.run_passes(c"globaldce,verify", None)?;
-    if aliasing.contains(&Aliasing::Indivisible) {
-        passes::finish_writes_before_panics(&reached);
     }
-    passes::answer(&reached, "__warpfit_has_roles", outline.has_roles);
-    if outline.has_roles {
-        passes::inline_all(&reached);
-        reached.global("__warpfit_shared").inspect(|memory| memory.set_alignment(TILE_ALIGNMENT));
-    }
-    let targets = match &options.targets[..] {
-        [] => [DEFAULT_TARGET].into_iter().chain(passes::targets_asked_for(&reached)).collect(),
-        named => named.to_vec(),
-    };
-    for &target in &targets {
-        let (mut module, hand_over) = (reached.duplicate(), HandOver::of(&outline, target));
-        passes::choose_instructions(&module, target);
-        for entry in entries.iter().filter_map(|entry| module.function(&entry.0)) {
-            describe_entry(entry, &outline, hand_over, &aliasing);
-        }
-        if target.capability < 70 {
-            passes::prepare_for_pascal(&module);
-        }
-        validate::mutable_static(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
-        passes::simplify(&mut module)?;
-        patterns::fence_conversions(&module);
-        patterns::fence_odd_choices(&mut module)?;
-        let mut module = optimised(module, &machine(target, None))?;
-        local_atomics::guard(arena, &mut module)?;
-        if let Some(file) = crate::dump::path(name, "ll") {
-            module.print_to(&file);
-        }
-        validate::fault(&module).map_or(Ok(()), |fault| Err(problem(fault)))?;
-        instance.is_heavy = module.function(&entries[0].0).is_some_and(validate::is_heavy);
-        for unused in module
-            .globals()
-            .filter(|global| !global.is_declaration() && global.users().next().is_none())
-        {
-            unused.set_linkage(Linkage::Internal);
-        }
-        module.run_passes(c"globaldce", None)?;
-        for (symbol, name) in &entries {
-            rename(&module, symbol, name);
-        }
-        patterns::break_up(&module);
-        locate_in_slice(&module);
-        let machine = machine(target, statics::has_unaligned_pointer(&module).then_some(71));
-        let mut ptx = ptx::finish(&module.into_ptx(&machine)?);
-        if outline.has_roles {
-            ptx = roles::finish(&ptx, &outline, hand_over);
-        }
-        instance.ptx.push(image::with_version(&ptx, options.ptx_version) + &siblings(&targets));
-    }
-    Ok(instance)
 }
 
 /// For a target, with at least this version of PTX.

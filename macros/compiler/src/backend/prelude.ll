@@ -84,6 +84,7 @@ define double @__warpfit_atomic_add_f64(ptr %place, double %value) alwaysinline 
 ; Each call is replaced by what holds for the kernel and its target. The body only lets LLVM delete the call.
 define zeroext i1 @__warpfit_fast_math() alwaysinline { ret i1 false }
 define zeroext i1 @__warpfit_has_roles() alwaysinline { ret i1 false }
+define zeroext i1 @__warpfit_is_heavy() alwaysinline { ret i1 false }
 define zeroext i1 @__warpfit_has_sm_80() alwaysinline { ret i1 false }
 define zeroext i1 @__warpfit_has_sm_89() alwaysinline { ret i1 false }
 

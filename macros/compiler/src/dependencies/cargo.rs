@@ -98,6 +98,8 @@ fn command(
     let flags: Vec<_> = rustc::device_flags(&setup.sysroot.dir)
         .iter()
         .map(|flag| flag.to_string_lossy().into_owned())
+        // The back end replaces some of `half`'s functions.
+        .chain([crate::unstable::NO_MIR_INLINING.into()])
         .chain(cfgs.iter().map(|cfg| format!("--cfg={cfg}")))
         .collect();
     let mut cargo = Command::new(setup.toolchain.cargo());

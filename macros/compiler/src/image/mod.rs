@@ -36,6 +36,8 @@ pub struct Image {
     pub recent: Vec<&'static Recent>,
     /// The form that a graph may start before the kernel ahead of it has ended.
     pub early_ptx: Option<String>,
+    /// The module with the strided entry, for the same target.
+    pub strided: Option<Box<Image>>,
 }
 
 /// Something that not every target has, or that a kernel may deny.
@@ -66,6 +68,7 @@ impl Image {
             features: used.map(|(feature, _)| feature).collect(),
             recent: recent::used_by(&ptx),
             early_ptx: None,
+            strided: None,
             ptx,
         }
     }

@@ -72,6 +72,11 @@ impl Parameter {
         matches!(self.meaning.passed, Passed::View { is_written: true, .. })
     }
 
+    /// Whether it is a view of which each item gets one element.
+    pub(super) fn is_element(&self) -> bool {
+        self.meaning.in_wide == InWide::Element
+    }
+
     /// The entry's variable for its value, pointer or region.
     pub(super) fn data(&self) -> Ident {
         lower::data(self.position)

@@ -41,6 +41,10 @@ impl Position<'_> {
     #[inline(always)]
     unsafe fn own<T>(&self, data: *mut T, shape: &Shape) -> *mut T {
         let ([x, y, z], [row, plane]) = (self.index, shape.pitch);
+        if cfg!(not(target_arch = "nvptx64")) {
+            // For a strided view, the CPU device passes a pointer that only this sum brings back into it.
+            return data.wrapping_add(shape.offset(self.index));
+        }
         // SAFETY: the item's plane, row and element all start within the view.
         unsafe { data.add(z.unchecked_mul(plane)).add(y.unchecked_mul(row)).add(x) }
     }

@@ -6,10 +6,12 @@
 
 mod aliasing;
 mod bind;
+mod walk;
 mod wide;
 
 pub use aliasing::Aliasing;
 pub use bind::{CellOf, as_cells};
+pub use walk::*;
 pub use wide::*;
 
 use core::mem::ManuallyDrop;

@@ -2,6 +2,7 @@
 
 pub(crate) mod convert;
 mod data;
+mod half_crate;
 mod leave;
 pub(crate) mod memory;
 mod panic;

@@ -3,7 +3,6 @@
 use super::mirror::{Mirror, Reach};
 use crate::backend::cpu::coordinates;
 use crate::error::Difference;
-use crate::plan::volume;
 use warpfit_device::__private::{Description, Precision};
 
 /// How many elements the typical size of a float is taken from.
@@ -32,14 +31,12 @@ impl<'a> Elements<'a> {
     }
 
     fn len(&self) -> usize {
-        volume(self.view.shape.extent)
+        self.view.layout.len()
     }
 
     fn place(&self, number: usize) -> *const u8 {
-        let shape = self.view.shape;
-        self.start.wrapping_add(
-            shape.offset(coordinates(number, shape.extent)) * self.view.parameter.size,
-        )
+        let layout = &self.view.layout;
+        self.start.wrapping_add(layout.offset(layout.place(number)) * self.view.parameter.size)
     }
 
     /// From the start of one element to the end of another.
@@ -93,7 +90,8 @@ pub(super) fn first_difference(
         !found.has_same_bytes(&expected, number, number)
             && !is_alike(found.describe(number), expected.describe(number))
     });
-    let (first, extent) = (wrong.next()?, view.shape.extent);
+    let (first, [width, height, ..]) = (wrong.next()?, view.layout.extent);
+    let extent = [width, height, len / width / height];
     Some(Difference {
         kernel,
         argument: Some(view.parameter.name),

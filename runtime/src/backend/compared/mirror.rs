@@ -2,7 +2,7 @@
 
 use crate::backend::{ALIGNMENT, Launch, Queue, Step, host_memory};
 use crate::error::{Error, Result};
-use crate::kernel::{Form, PackedView, Parameter};
+use crate::kernel::{Form, Layout, PackedView, Parameter};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use warpfit_device::__private::{Arguments, Shape};
@@ -18,8 +18,7 @@ pub(super) struct Mirror {
 pub(super) struct Reach {
     pub parameter: &'static Parameter,
     address: u64,
-    /// The box that its elements lie in.
-    pub shape: Shape,
+    pub layout: Layout,
 }
 
 /// It starts as far past a multiple of [`ALIGNMENT`] as its original does.
@@ -30,7 +29,7 @@ struct Piece {
 
 impl Reach {
     fn all(launch: &Launch) -> Vec<Self> {
-        let packed = Arguments(&launch.bytes);
+        let (packed, walked) = (Arguments(&launch.bytes), launch.walked_views());
         let reach = |parameter: &'static Parameter| {
             let Parameter { role, offset, .. } = *parameter;
             // SAFETY: that is the type of each form.
@@ -41,13 +40,15 @@ impl Reach {
                     Form::View => packed.at(offset),
                 }
             };
-            Some(Self { parameter, address: data.addr() as u64, shape: role.elements(shape) })
+            let walked = walked.iter().find(|(view, _)| view.offset == offset);
+            let layout = walked.map_or(Layout::of(role.elements(shape)), |&(_, layout)| layout);
+            Some(Self { parameter, address: data.addr() as u64, layout })
         };
         launch.kernel.parameters.iter().filter_map(reach).collect()
     }
 
     fn bytes(&self) -> Range<u64> {
-        self.address..self.address + (self.shape.span() * self.parameter.size) as u64
+        self.address..self.address + (self.layout.span() * self.parameter.size) as u64
     }
 }
 

@@ -86,6 +86,10 @@ impl Queue for ComparedQueue {
         // SAFETY: by this function's contract.
         let submit = || unsafe { queue.submit(step) };
         let Step::Launch(launch) = step else { return submit() };
+        // Nothing runs while it is captured.
+        if queue.capture()?.is_some() {
+            return submit();
+        }
         queue.sync()?;
         let on_gpu =
             || submit().and_then(|()| queue.sync()).and_then(|()| self.backend.gpu.collect(queue));
@@ -103,6 +107,18 @@ impl Queue for ComparedQueue {
 
     fn mark(&self) -> Result<Box<dyn Marker>> {
         self.on_gpu.mark()
+    }
+
+    fn capture(&self) -> Result<Option<u64>> {
+        self.on_gpu.capture()
+    }
+
+    fn attach(&self, token: Arc<()>) -> Result<()> {
+        self.on_gpu.attach(token)
+    }
+
+    fn is_usable_here(&self) -> bool {
+        self.on_gpu.is_usable_here()
     }
 
     fn native(&self) -> &dyn Any {

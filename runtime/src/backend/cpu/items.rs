@@ -1,6 +1,7 @@
 //! Runs a kernel whose threads do not cooperate, as plain loops over its items.
 
 use super::checker::{Checker, Thread};
+use super::strided::Strided;
 use super::workers::{Job, Start};
 use super::{Cpu, Mode, coordinates, panic};
 use crate::backend::Launch;
@@ -54,14 +55,19 @@ unsafe fn run_items(launch: &Launch, mut items: Range<usize>) -> Result<()> {
         blocks: [1; 3],
         peers: Peers(None),
     };
-    let mut work = Work { at, items: 0 };
+    let (mut work, mut strided) = (Work { at, items: 0 }, Strided::of(launch));
     let finished = panic::catch(|| {
         while !items.is_empty() {
             work.at.index = coordinates(items.start, launch.domain);
-            work.items = items.len().min(launch.domain[0] - work.at.index[0]);
+            let x = work.at.index[0];
+            let (arguments, most) = match &mut strided {
+                Some(strided) => strided.at(items.start, x),
+                None => (Arguments(&launch.bytes), usize::MAX),
+            };
+            work.items = items.len().min(launch.domain[0] - x).min(most);
             items.start += work.items;
             // SAFETY: the arguments were packed for this kernel, and the items are in the domain.
-            unsafe { (launch.kernel.on_cpu)(Arguments(&launch.bytes), &mut work) };
+            unsafe { (launch.kernel.on_cpu)(arguments, &mut work) };
         }
     });
     finished.map_err(|caught| {
@@ -72,8 +78,15 @@ unsafe fn run_items(launch: &Launch, mut items: Range<usize>) -> Result<()> {
 
 /// The block and thread that a GPU would give an item.
 fn place(launch: &Launch, [x, y, z]: [usize; 3]) -> ([usize; 3], [usize; 3]) {
-    let (lanes, packs) = (launch.lanes, launch.domain[0] / launch.lanes);
-    let thread = [if x < packs * lanes { x / lanes } else { x - packs * (lanes - 1) }, y, z];
+    let (lanes, walk) = (launch.lanes, launch.walk());
+    let width = walk.map_or(launch.domain[0], |walk| walk.width);
+    let (row, x, packs) = (x / width, x % width, width / lanes);
+    let in_row = match walk {
+        _ if x >= packs * lanes => x - packs * (lanes - 1),
+        Some(walk) if walk.spacing > 1 => x % packs,
+        _ => x / lanes,
+    };
+    let thread = [row * (packs + width % lanes) + in_row, y, z];
     let size = launch.config.block;
     (
         [0, 1, 2].map(|axis| thread[axis] / size[axis]),

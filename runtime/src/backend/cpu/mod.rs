@@ -4,6 +4,7 @@ mod block;
 mod checker;
 mod items;
 mod panic;
+mod strided;
 mod workers;
 
 use super::{Backend, Function, Marker, Profile, Queue, Side, Step, host_memory};
@@ -128,6 +129,10 @@ impl Queue for Cpu {
                 Step::Copy { to, from, bytes } => {
                     pointer::<u8>(to as usize).copy_from(pointer(from as usize), bytes)
                 }
+                Step::StridedCopy(ref copy) => copy.units().for_each(|(to, from, bytes)| {
+                    pointer::<u8>(to as usize).copy_from(pointer(from as usize), bytes)
+                }),
+                Step::Captured(ref work) => return work.launch(self),
                 Step::SetBytes { to, value, count } => {
                     pointer::<u8>(to as usize).write_bytes(value, count)
                 }

@@ -70,6 +70,8 @@ pub(super) struct Driver {
     pub set_node_attribute:
         unsafe extern "C" fn(sys::CUgraphNode, c_int, *const [c_int; 16]) -> CUresult,
     pub uuid: unsafe extern "C" fn(*mut [u8; 16], sys::CUdevice) -> CUresult,
+    pub capture_of: super::capture::Ask,
+    pub begin_capture: unsafe extern "C" fn(sys::CUstream, sys::CUstreamCaptureMode) -> CUresult,
     /// From CUDA 11.8 on.
     pub resident_clusters:
         Option<unsafe extern "C" fn(*mut c_int, sys::CUfunction, *const LaunchConfig) -> CUresult>,
@@ -116,6 +118,8 @@ impl Driver {
                     .function(c"cuGraphKernelNodeSetAttribute")
                     .ok_or_else(too_old)?,
                 uuid: library.function(c"cuDeviceGetUuid_v2").ok_or_else(too_old)?,
+                capture_of: library.function(c"cuStreamGetCaptureInfo_v2").ok_or_else(too_old)?,
+                begin_capture: library.function(c"cuStreamBeginCapture_v2").ok_or_else(too_old)?,
                 resident_clusters: library.function(c"cuOccupancyMaxActiveClusters"),
                 encode_map: library.function(c"cuTensorMapEncodeTiled"),
                 add_edges: library.function(c"cuGraphAddDependencies_v2"),

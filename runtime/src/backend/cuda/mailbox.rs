@@ -1,7 +1,7 @@
 //! Where kernels leave their panics and their lines, and how the host reads them.
 
 use super::Handle;
-use super::module::succeeded;
+use super::module::{at_once, succeeded};
 use crate::backend::{Queue, Step};
 use crate::error::{Error, KernelPanic, Result, SourceLocation};
 use crate::kernel::Kernel;
@@ -138,8 +138,7 @@ fn zeroed(bytes: usize) -> Result<u64, CUresult> {
     // SAFETY: the new block is that long, and is cleared before anything is told of it.
     unsafe {
         succeeded(sys::cuMemAlloc_v2(&mut address, bytes))?;
-        succeeded(sys::cuMemsetD8_v2(address, 0, bytes))?;
-        succeeded(sys::cuStreamSynchronize(null_mut()))?;
+        at_once(|stream| sys::cuMemsetD8Async(address, 0, bytes, stream))?;
     }
     Ok(address)
 }

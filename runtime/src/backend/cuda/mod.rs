@@ -1,8 +1,11 @@
 //! The GPU back end. Warpfit's own calls to the driver are all made in this module.
 
+mod capture;
+mod copy;
 mod discover;
 mod driver;
 mod early;
+mod event;
 mod library;
 mod mailbox;
 mod maps;
@@ -11,6 +14,7 @@ mod nvml;
 mod queue;
 mod replay;
 
+pub(crate) use capture::Capture;
 pub use discover::GpuInfo;
 pub(crate) use discover::list;
 pub(crate) use queue::CudaQueue;
@@ -20,6 +24,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Image, Kernel};
 use crate::plan::Config;
 use crate::plan::Resources;
+use capture::beside_captures;
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::{self, CUresult};
 use discover::Card;
@@ -39,6 +44,8 @@ pub(crate) struct Gpu {
     /// Each loaded module, and its kernel. A panic's record gives the place in this list.
     modules: Mutex<Vec<(Handle<sys::CUmod_st>, &'static Kernel)>>,
     originals: Mutex<Vec<early::Original>>,
+    /// Loaded by the first strided copy.
+    copier: Mutex<Option<copy::Copier>>,
     spare_events: Mutex<Vec<Handle<sys::CUevent_st>>>,
 }
 
@@ -68,7 +75,7 @@ impl Gpu {
         };
         let context = CudaContext::new(ordinal).map_err(|error| failed(error.0))?;
         Ok(Self {
-            mailbox: Mailbox::new().map_err(failed)?,
+            mailbox: beside_captures(Mailbox::new).map_err(failed)?,
             profile: Profile {
                 limits: card.limits()?,
                 model: card.name,
@@ -84,6 +91,7 @@ impl Gpu {
             process: Process::current(),
             modules: Mutex::default(),
             originals: Mutex::default(),
+            copier: Mutex::default(),
             spare_events: Mutex::default(),
         })
     }
@@ -122,7 +130,7 @@ impl Gpu {
     /// For destructors, which have no one to tell, and must leave a parent process's driver alone.
     fn clean_up(&self, call: impl FnOnce() -> CUresult) {
         if self.process.is_current() {
-            self.bound(call);
+            beside_captures(|| self.bound(call));
         }
     }
 }
@@ -144,14 +152,15 @@ impl Backend for Gpu {
     fn allocate(&self, side: Side, bytes: usize) -> Result<Option<u64>> {
         let (mut on_device, mut on_host) = (0, null_mut());
         // SAFETY: each writes one address.
-        let code = self.bound(|| unsafe {
+        let allocate = || unsafe {
             match side {
                 Side::Device => sys::cuMemAlloc_v2(&mut on_device, bytes),
                 Side::Host => {
                     sys::cuMemHostAlloc(&mut on_host, bytes, sys::CU_MEMHOSTALLOC_PORTABLE)
                 }
             }
-        });
+        };
+        let code = beside_captures(|| self.bound(allocate));
         if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
             return Ok(None);
         }
@@ -186,7 +195,7 @@ impl Backend for Gpu {
                 kernel.name
             ),
         };
-        module::load(self, kernel, image.ok_or_else(no_ptx)?)
+        beside_captures(|| module::load(self, kernel, image.ok_or_else(no_ptx)?))
     }
 
     fn resident_blocks(&self, function: Function, threads: usize, shared: usize) -> Option<usize> {
@@ -203,7 +212,11 @@ impl Backend for Gpu {
     }
 
     fn prepare(self: Arc<Self>, steps: &[Step], start: Start) -> Result<Option<Box<dyn Replay>>> {
-        Ok(Some(Box::new(replay::CudaGraph::new(self, steps, start)?)))
+        match replay::CudaGraph::new(self, steps, start) {
+            // One that allocates cannot be part of another.
+            Err(_) if steps.iter().any(|step| matches!(step, Step::Captured(_))) => Ok(None),
+            graph => Ok(Some(Box::new(graph?))),
+        }
     }
 
     fn has_panic(&self) -> bool {
@@ -223,7 +236,8 @@ impl Drop for Gpu {
     fn drop(&mut self) {
         // SAFETY: every queue, event and graph holds the GPU, so nothing uses these any more.
         unsafe {
-            for (module, _) in lock(&self.modules).drain(..) {
+            let copier = lock(&self.copier).map(|(module, _)| module);
+            for module in lock(&self.modules).drain(..).map(|(module, _)| module).chain(copier) {
                 self.clean_up(|| sys::cuModuleUnload(module.0));
             }
             for event in lock(&self.spare_events).drain(..) {
@@ -250,6 +264,6 @@ fn failure(code: CUresult, device: &str, action: &str) -> Error {
     }
 }
 
-fn lock<T>(list: &Mutex<Vec<T>>) -> MutexGuard<'_, Vec<T>> {
-    list.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

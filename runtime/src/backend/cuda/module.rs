@@ -71,7 +71,7 @@ pub(super) fn load_text(
     }
 }
 
-fn compile(gpu: &Gpu, ptx: &str, log: &mut [u8]) -> Result<sys::CUmodule, CUresult> {
+pub(super) fn compile(gpu: &Gpu, ptx: &str, log: &mut [u8]) -> Result<sys::CUmodule, CUresult> {
     let (mut module, ptx) = (null_mut(), CString::new(ptx).unwrap_or_default());
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values: [*mut c_void; 2] =
@@ -102,10 +102,20 @@ fn link(gpu: &Gpu, module: sys::CUmodule, number: usize) -> Result<(), CUresult>
     };
     let Some(place) = variable(LINK_SYMBOL)? else { return Ok(()) };
     let link = gpu.mailbox.link(number, variable(c"__warpfit_prints")?.is_some())?;
-    // SAFETY: the variable is a `Link`. The copy may be staged, so it is waited for.
+    let from = (&raw const link).expose_provenance() as u64;
+    // SAFETY: the variable is a `Link`, and the copy is waited for.
+    at_once(|stream| unsafe { sys::cuMemcpyAsync(place, from, size_of_val(&link), stream) })
+}
+
+/// Puts work on a stream of its own, and waits for it. The legacy stream would wait for others, and end a capture.
+pub(super) fn at_once(work: impl FnOnce(sys::CUstream) -> CUresult) -> Result<(), CUresult> {
+    let (mut stream, flags) = (null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+    // SAFETY: the context is current, and the stream is destroyed last.
     unsafe {
-        succeeded(sys::cuMemcpyHtoD_v2(place, (&raw const link).cast(), size_of_val(&link)))?;
-        succeeded(sys::cuStreamSynchronize(null_mut()))
+        succeeded(sys::cuStreamCreate(&mut stream, flags))?;
+        let done = succeeded(work(stream)).and(succeeded(sys::cuStreamSynchronize(stream)));
+        sys::cuStreamDestroy_v2(stream);
+        done
     }
 }
 

@@ -1,7 +1,9 @@
-//! CUDA streams and events.
+//! CUDA streams.
 
+use super::capture::{self, beside_captures};
 use super::driver::{Driver, KernelNode};
-use super::{Gpu, Handle, lock, maps, module};
+use super::event::{CudaEvent, new_event};
+use super::{Gpu, Handle, copy, maps, module};
 use crate::backend::{Backend, Launch, Marker, Queue, Step};
 use crate::error::{Error, Refusal, Resource, Result};
 use crate::kernel::MOST_ENTRY_PARAMETERS;
@@ -13,24 +15,38 @@ use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
 use warpfit_device::__private::{Arguments, Domain};
 
-const MOST_SPARE_EVENTS: usize = 256;
+/// `CU_STREAM_PER_THREAD`, which is another stream on each thread.
+pub(super) const PER_THREAD: usize = 2;
 
 pub(crate) struct CudaQueue {
     stream: ManuallyDrop<Arc<CudaStream>>,
     /// Marks how far other queues are to wait. The device's lock covers its use.
     link: Handle<sys::CUevent_st>,
-    gpu: Arc<Gpu>,
+    /// Whether other code has the stream, and so may capture it.
+    is_exposed: AtomicBool,
+    /// For a per-thread stream, whose it is.
+    thread: Option<ThreadId>,
+    pub(super) gpu: Arc<Gpu>,
 }
 
 impl CudaQueue {
     pub(super) fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        let stream = gpu
-            .context
-            .new_stream()
-            .map_err(|error| super::failure(error.0, &gpu.profile.name, "make a stream"))?;
+        let context = &gpu.context;
+        let is_first = !context.is_in_multi_stream_mode() && context.is_event_tracking();
+        // SAFETY: no slice belongs to this handle of the context before its first stream. For the sake of
+        // such slices cudarc would wait for the whole GPU, and so end any capture.
+        let stream = unsafe {
+            is_first.then(|| context.disable_event_tracking());
+            let stream = context.new_stream();
+            is_first.then(|| context.enable_event_tracking());
+            stream
+        };
+        let stream =
+            stream.map_err(|error| super::failure(error.0, &gpu.profile.name, "make a stream"))?;
         Self::on(gpu, stream)
     }
 
@@ -46,26 +62,72 @@ impl CudaQueue {
 
     /// A queue of the same GPU on another of its context's streams.
     pub(crate) fn sibling(&self, stream: Arc<CudaStream>) -> Result<Self> {
-        Self::on(&self.gpu, stream)
+        Self::on(&self.gpu, stream).inspect(Self::expose)
     }
 
     pub(crate) fn stream(&self) -> &Arc<CudaStream> {
         &self.stream
     }
 
+    /// Notes that other code has been given the stream.
+    pub(crate) fn expose(&self) {
+        self.is_exposed.store(true, Relaxed);
+    }
+
     /// Has later work here wait for what `other` has been given so far.
     pub(crate) fn join(&self, other: &CudaStream) -> Result<()> {
-        let joined = self.stream.join(other);
-        joined.or_else(|error| self.gpu.check(error.0, "order two streams"))
+        self.order(other.cu_stream(), self.raw_here()?)
     }
 
     fn on(gpu: &Arc<Gpu>, stream: Arc<CudaStream>) -> Result<Self> {
         let link = new_event(gpu, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
-        Ok(Self { stream: ManuallyDrop::new(stream), link, gpu: gpu.clone() })
+        let thread = (stream.cu_stream().addr() == PER_THREAD).then(|| thread::current().id());
+        Ok(Self {
+            stream: ManuallyDrop::new(stream),
+            link,
+            is_exposed: false.into(),
+            thread,
+            gpu: gpu.clone(),
+        })
     }
 
     pub(crate) fn raw(&self) -> sys::CUstream {
         self.stream.cu_stream()
+    }
+
+    /// The same, unless it would mean another stream on this thread.
+    #[inline]
+    pub(crate) fn raw_here(&self) -> Result<sys::CUstream> {
+        const REASON: &str = "this is another thread's per-thread stream\n  help: adopt that stream once on each thread that uses it";
+        self.is_usable_here().then(|| self.raw()).ok_or_else(|| Error::unsupported(REASON))
+    }
+
+    /// Whether an address is of memory that this GPU's kernels can reach.
+    pub(crate) fn reaches(&self, address: u64) -> bool {
+        use sys::CUpointer_attribute::*;
+        let (mut kind, mut ordinal, mut is_managed) = (0u32, -1i32, 0u32);
+        let mut names = [
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        ];
+        let mut places =
+            [(&raw mut kind).cast(), (&raw mut ordinal).cast(), (&raw mut is_managed).cast()];
+        // SAFETY: each place has room for its attribute. They stay zero for an address that the driver does not know.
+        self.gpu.bound(|| unsafe {
+            sys::cuPointerGetAttributes(3, names.as_mut_ptr(), places.as_mut_ptr(), address)
+        });
+        let is_own = kind != 0 && ordinal == self.gpu.context.ordinal() as i32;
+        is_own || is_managed != 0 || kind == sys::CUmemorytype::CU_MEMORYTYPE_HOST as u32
+    }
+
+    #[inline]
+    fn capture_with_graph(&self) -> Result<Option<(u64, sys::CUgraph)>> {
+        if self.is_exposed.load(Relaxed) && self.is_usable_here() {
+            capture::of(&self.gpu, self.raw())
+        } else {
+            Ok(None)
+        }
     }
 
     /// # Safety
@@ -165,24 +227,62 @@ impl CudaQueue {
 
     /// Has `later`, which is alive, wait for this queue's work so far.
     pub(crate) fn precede(&self, later: sys::CUstream) -> Result<()> {
-        // SAFETY: both streams and the event are alive. A wait is for the record before it.
-        unsafe {
-            self.gpu.call("order two streams", || sys::cuEventRecord(self.link.0, self.raw()))?;
-            self.gpu.check(sys::cuStreamWaitEvent(later, self.link.0, 0), "order two streams")
+        if self.is_usable_here() { self.order(self.raw(), later) } else { self.sync() }
+    }
+
+    /// Both streams are alive.
+    fn order(&self, earlier: sys::CUstream, later: sys::CUstream) -> Result<()> {
+        let [of_earlier, of_later] = [earlier, later].map(|stream| capture::of(&self.gpu, stream));
+        match (of_earlier?, of_later?) {
+            // A graph cannot wait for work outside it, so the host does, once.
+            (None, Some(_)) => self.wait_for(earlier),
+            (Some((earlier, _)), later) if later.is_none_or(|(later, _)| later != earlier) => {
+                Err(capture::refusal("use memory that another stream has used"))
+            }
+            // SAFETY: both streams and the event are alive. A wait is for the record before it.
+            _ => unsafe {
+                self.gpu.call("order two streams", || sys::cuEventRecord(self.link.0, earlier))?;
+                self.gpu.check(sys::cuStreamWaitEvent(later, self.link.0, 0), "order two streams")
+            },
         }
+    }
+
+    fn wait_for(&self, stream: sys::CUstream) -> Result<()> {
+        // SAFETY: the stream is alive.
+        let wait = || unsafe { sys::cuStreamSynchronize(stream) };
+        beside_captures(|| self.gpu.call("wait for a stream", wait))
     }
 }
 
 impl Queue for CudaQueue {
     unsafe fn submit(&self, step: &Step) -> Result<()> {
-        let stream = self.raw();
+        let stream = self.raw_here()?;
         // SAFETY: by this function's contract.
         unsafe {
             match *step {
+                Step::Captured(ref work) => work.launch(self),
                 Step::Launch(ref launch) => self.launch(launch),
                 Step::Copy { to, from, bytes } => {
                     self.gpu.call("copy", || sys::cuMemcpyAsync(to, from, bytes, stream))
                 }
+                Step::StridedCopy(ref copy) => self.gpu.call("copy", || {
+                    copy::with_launch(&self.gpu, copy, |node| {
+                        let (f, blocks, threads) = (node.function, node.grid[0], node.block[0]);
+                        sys::cuLaunchKernel(
+                            f,
+                            blocks,
+                            1,
+                            1,
+                            threads,
+                            1,
+                            1,
+                            0,
+                            stream,
+                            node.parameters,
+                            null_mut(),
+                        )
+                    })
+                }),
                 Step::SetBytes { to, value, count } => {
                     self.gpu.call("fill", || sys::cuMemsetD8Async(to, value, count, stream))
                 }
@@ -194,22 +294,42 @@ impl Queue for CudaQueue {
     }
 
     fn sync(&self) -> Result<()> {
-        // SAFETY: the stream is alive.
-        self.gpu.call("wait for a stream", || unsafe { sys::cuStreamSynchronize(self.raw()) })
+        if !self.is_usable_here() {
+            // SAFETY: it only waits. No call can name another thread's own stream.
+            return self.gpu.call("wait for a stream", || unsafe { sys::cuCtxSynchronize() });
+        }
+        self.capture()?.map_or_else(
+            || self.wait_for(self.raw()),
+            |_| Err(capture::refusal("wait for a stream")),
+        )
     }
 
     fn follow(&self, other: &dyn Queue) -> Result<()> {
-        Self::of(other).precede(self.raw())
+        Self::of(other).precede(self.raw_here()?)
     }
 
     fn mark(&self) -> Result<Box<dyn Marker>> {
-        let spare = lock(&self.gpu.spare_events).pop();
-        let handle = spare
-            .map_or_else(|| new_event(&self.gpu, sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC), Ok)?;
-        let event = CudaEvent { handle, gpu: self.gpu.clone() };
-        // SAFETY: the stream and the event are alive.
-        self.gpu.call("record an event", || unsafe { sys::cuEventRecord(handle.0, self.raw()) })?;
-        Ok(Box::new(event))
+        if self.capture()?.is_some() {
+            return Err(capture::refusal("make an event on a stream"));
+        }
+        Ok(Box::new(CudaEvent::after(&self.gpu, self.raw_here()?)?))
+    }
+
+    #[inline]
+    fn capture(&self) -> Result<Option<u64>> {
+        Ok(self.capture_with_graph()?.map(|(number, _)| number))
+    }
+
+    fn attach(&self, token: Arc<()>) -> Result<()> {
+        // A capture that has failed has no graph.
+        let graph =
+            self.capture_with_graph()?.map(|(_, graph)| graph).filter(|graph| !graph.is_null());
+        graph.map_or(Ok(()), |graph| capture::attach(&self.gpu, graph, token))
+    }
+
+    #[inline]
+    fn is_usable_here(&self) -> bool {
+        self.thread.is_none_or(|owner| owner == thread::current().id())
     }
 
     fn native(&self) -> &dyn Any {
@@ -274,56 +394,4 @@ pub(super) fn for_each_part(
 #[inline]
 fn narrow([x, y, z]: [usize; 3]) -> [u32; 3] {
     [x as u32, y as u32, z as u32]
-}
-
-fn new_event(gpu: &Gpu, flags: sys::CUevent_flags) -> Result<Handle<sys::CUevent_st>> {
-    let mut event = null_mut();
-    // SAFETY: it writes one handle.
-    gpu.call("make an event", || unsafe { sys::cuEventCreate(&mut event, flags as u32) })
-        .map(|()| Handle(event))
-}
-
-struct CudaEvent {
-    handle: Handle<sys::CUevent_st>,
-    gpu: Arc<Gpu>,
-}
-
-impl Marker for CudaEvent {
-    fn is_reached(&self) -> Result<bool> {
-        // SAFETY: the event is alive.
-        match self.gpu.bound(|| unsafe { sys::cuEventQuery(self.handle.0) }) {
-            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            code => self.gpu.check(code, "ask about an event").map(|()| true),
-        }
-    }
-
-    fn wait(&self) -> Result<()> {
-        // SAFETY: the event is alive.
-        self.gpu.call("wait for an event", || unsafe { sys::cuEventSynchronize(self.handle.0) })
-    }
-
-    fn since(&self, earlier: &dyn Marker) -> Result<Duration> {
-        let earlier: &Self = (earlier as &dyn Any).downcast_ref().unwrap_or(self);
-        earlier.wait().and_then(|()| self.wait())?;
-        let mut milliseconds = 0.0;
-        // SAFETY: both events are alive, and one number is written.
-        self.gpu.call("time two events", || unsafe {
-            (self.gpu.driver.elapsed_time)(&mut milliseconds, earlier.handle.0, self.handle.0)
-        })?;
-        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
-    }
-}
-
-impl Drop for CudaEvent {
-    fn drop(&mut self) {
-        self.gpu.clean_up(|| {
-            let mut spare = lock(&self.gpu.spare_events);
-            if spare.len() == MOST_SPARE_EVENTS {
-                // SAFETY: the event is not used again.
-                return unsafe { sys::cuEventDestroy_v2(self.handle.0) };
-            }
-            spare.push(self.handle);
-            CUresult::CUDA_SUCCESS
-        });
-    }
 }

@@ -1,11 +1,12 @@
-//! CUDA graphs. They are built node by node: stream capture would make other threads' calls fail.
+//! CUDA graphs. Warpfit's own steps are added node by node: stream capture would make other threads' calls fail.
 
 use super::driver::{Edge, KernelNode};
 use super::queue::for_each_part;
-use super::{CudaQueue, Gpu, Handle, early, module};
+use super::{CudaQueue, Gpu, Handle, copy, early, module};
 use crate::backend::{Function, Launch, Queue, Replay, Start, Step};
 use crate::error::Result;
 use cudarc::driver::sys::{self, CUresult};
+use std::any::Any;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -48,11 +49,22 @@ impl CudaGraph {
         for step in steps {
             gpu.call(BUILDING, || replay.append(step, &mut last))?;
         }
+        replay.instantiated()
+    }
+
+    /// Takes over a graph.
+    pub(super) fn of_captured(gpu: Arc<Gpu>, graph: sys::CUgraph) -> Result<Self> {
+        let (graph, executable) = (Handle(graph), Handle(null_mut()));
+        Self { graph, executable, kernel_nodes: Vec::new(), start: Start::InOrder, gpu }
+            .instantiated()
+    }
+
+    fn instantiated(mut self) -> Result<Self> {
         // SAFETY: the graph is alive, and one handle is written.
-        gpu.call(BUILDING, || unsafe {
-            sys::cuGraphInstantiateWithFlags(&mut replay.executable.0, replay.graph.0, 0)
+        self.gpu.call(BUILDING, || unsafe {
+            sys::cuGraphInstantiateWithFlags(&mut self.executable.0, self.graph.0, 0)
         })?;
-        Ok(replay)
+        Ok(self)
     }
 
     /// Adds a step after the `last` node, and makes its own node the last.
@@ -85,6 +97,23 @@ impl CudaGraph {
                     &linear_copy(to, from, bytes),
                     context,
                 )
+            },
+            // SAFETY: as in `set`, and the driver copies the parameters.
+            Step::StridedCopy(ref copy) => copy::with_launch(&self.gpu, copy, |node| unsafe {
+                (self.gpu.driver.add_kernel_node)(&mut last.node, graph, &before, count, node)
+            }),
+            Step::Captured(ref work) => match (&**work as &dyn Any).downcast_ref::<Self>() {
+                // SAFETY: as in `set`, and the driver copies the other graph.
+                Some(child) => unsafe {
+                    sys::cuGraphAddChildGraphNode(
+                        &mut last.node,
+                        graph,
+                        &before,
+                        count,
+                        child.graph.0,
+                    )
+                },
+                None => CUresult::CUDA_ERROR_INVALID_VALUE,
             },
             Step::Launch(ref launch) => for_each_part(self.gpu.driver, launch, |part| {
                 self.append_kernel(launch, part, last)
@@ -144,10 +173,9 @@ impl Replay for CudaGraph {
     }
 
     unsafe fn launch(&self, queue: &dyn Queue) -> Result<()> {
+        let stream = CudaQueue::of(queue).raw_here()?;
         // SAFETY: by this function's contract.
-        self.gpu.call("launch a graph", || unsafe {
-            sys::cuGraphLaunch(self.executable.0, CudaQueue::of(queue).raw())
-        })
+        self.gpu.call("launch a graph", || unsafe { sys::cuGraphLaunch(self.executable.0, stream) })
     }
 }
 

@@ -94,7 +94,10 @@ impl<'a> Function<'a> {
                 changes[at + 1] -= 1;
             }
         }
-        let add = |depth: &mut i32, change| Some(*depth += change).map(|()| *depth);
+        let add = |depth: &mut i32, change| {
+            *depth += change;
+            Some(*depth)
+        };
         changes.into_iter().scan(0, add).collect()
     }
 
