@@ -52,7 +52,10 @@ pub(crate) fn run(bench: &mut Bench) -> Outcome {
     Ok(())
 }
 
-fn time(bench: &Bench, mut call: impl FnMut(&Recorder) -> warpfit::Result<()>) -> Outcome<f64> {
+pub(crate) fn time(
+    bench: &Bench,
+    mut call: impl FnMut(&Recorder) -> warpfit::Result<()>,
+) -> Outcome<f64> {
     let graph = bench.gpu.record(|on| (0..CALLS).try_for_each(|_| call(on)))?;
     Ok(bench.time(|| Ok(graph.launch(&bench.gpu)?))? / CALLS as f64)
 }

@@ -17,6 +17,7 @@ mod products;
 mod raw;
 mod runtime;
 mod sequences;
+mod strides;
 
 use harness::{Bench, Outcome};
 use std::path::PathBuf;
@@ -30,6 +31,7 @@ const SUITES: &[Suite] = &[
     ("matrices", matrices::run),
     ("products", products::run),
     ("attention", attention::run),
+    ("strides", strides::run),
     ("accuracy", accuracy::run),
     ("limits", limits::run),
     ("planner", planner::run),
