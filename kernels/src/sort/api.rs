@@ -175,8 +175,14 @@ fn sort_joined(
     ([mut from, mut to], mut scratch): Room,
 ) -> Result<()> {
     count(on, flip, &keys, &mut scratch)?;
-    for pass in 0..Joined::DIGITS {
-        sort_joined_by_digit(on, pass, flip, &mut keys, &mut values, &from, &mut to, &mut scratch)?;
+    let passes = [
+        sort_joined_by_digit::<0>,
+        sort_joined_by_digit::<1>,
+        sort_joined_by_digit::<2>,
+        sort_joined_by_digit::<3>,
+    ];
+    for pass in passes {
+        pass(on, flip, &mut keys, &mut values, &from, &mut to, &mut scratch)?;
         (from, to) = (to, from);
     }
     Ok(())

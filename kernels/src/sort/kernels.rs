@@ -90,11 +90,11 @@ pub(crate) fn sort_by_digit<K: Bits, V: Pod + Default>(
     block = THREADS,
     domain = keys.len().div_ceil(JOINED_TILE) * THREADS,
     min_blocks = 2,
-    targets(sm_90)
+    targets(sm_90),
+    instances(PASS = [0, 1, 2, 3])
 )]
-pub(crate) fn sort_joined_by_digit(
+pub(crate) fn sort_joined_by_digit<const PASS: usize>(
     block: ThreadBlock,
-    pass: usize,
     flip: Flip,
     keys: Scatter<u32>,
     values: Scatter<u32>,
@@ -106,7 +106,7 @@ pub(crate) fn sort_joined_by_digit(
     #[shared(len = JOINED_TILE)] near: Shared<[Joined]>,
 ) {
     let (start, items) = (block.index().x * JOINED_TILE, JOINED_TILE / THREADS);
-    let tile = if pass == 0 {
+    let tile = if PASS == 0 {
         let from = (&keys[start..], &values[start..]);
         Tile::read(block, items, from, (Slot::get, Slot::get)).joined()
     } else {
@@ -114,9 +114,9 @@ pub(crate) fn sort_joined_by_digit(
     };
     let (len, near) =
         ((keys.len() - start).min(JOINED_TILE), (&near.as_slots()[..JOINED_TILE], &[][..]));
-    let pass = Pass { block, number: pass, flip, len, scratch, counters, shifts, near };
+    let pass = Pass { block, number: PASS, flip, len, scratch, counters, shifts, near };
     pass.arrange(tile);
-    if pass.number + 1 == Joined::DIGITS {
+    if PASS + 1 == Joined::DIGITS {
         pass.write(|place, Joined { key, value }, _| {
             put(keys, place, key);
             put(values, place, value);
