@@ -42,6 +42,19 @@ answers! {
         |n: u64| -> u16 { if n < 16 { 0x8001 >> n } else { 0 } } 1 << 32 => 0, 1 << 16 => 0, 15 => 1;
         |n: u128| -> u64 { if n < 64 { 1 << n } else { 0 } } 1 << 64 => 0, 1 << 32 => 0, 2 => 4;
     }
+    a_function_gets_the_argument_or_the_result_that_is_chosen {
+        |x: [u32; 3]| -> f32 {
+            #[inline(never)]
+            fn either(which: u32, a: u32, b: u32) -> f32 { (if which % 9 == 0 { a } else { b }) as f32 }
+            either(x[0], x[1], x[2])
+        } [9, 1, 2] => 1.0, [8, 1, 2] => 2.0;
+        |x: [u32; 2]| -> u32 {
+            #[inline(never)]
+            fn both(a: u32) -> (u32, u32) { (a / 3, a / 5) }
+            let (third, fifth) = both(x[1]);
+            if x[0] % 9 == 0 { third } else { fifth }
+        } [9, 30] => 10, [8, 30] => 6;
+    }
     a_value_that_a_branch_found_equal_is_still_inverted_and_still_has_two_halves {
         |x: [u128; 2]| -> u128 { if x[0] as u64 == 5 { (x[1] & !x[0]) / 3 } else { 7 } } [5, 35] => 11, [4, 35] => 7;
         |x: [u128; 2]| -> u128 { if x[1] >> 64 == 0 { x[0].wrapping_sub(x[1]) / 3 } else { 7 } } [9 << 64, 3] => (3 << 64) - 1, [9, 1 << 64] => 7;
@@ -225,4 +238,31 @@ fn a_packed_static_holds_references_at_odd_offsets() {
     let mut x = gpu.upload(&[1, 0]).unwrap();
     through_packed(&gpu, &mut x).unwrap();
     assert_eq!(x.to_vec().unwrap(), [82, 71]);
+}
+
+#[gpu_kernel]
+fn shifted_either_way(#[index] i: usize, x: u64, by: u32, out: &mut [u64; 2]) {
+    *out = if i < by as usize {
+        [(x << 31) << (i % 64), 0]
+    } else {
+        [std::hint::black_box(x << 31) << (by % 64); 2]
+    };
+}
+
+#[gpu_kernel]
+fn shifted_value(x: i64, is_near: bool, table: &[u8], out: &mut i64, byte: &mut u8) {
+    *out = ((x >> 1) << 32) << if is_near { 1u64 } else { 32 };
+    *byte = table[usize::from(*byte) % table.len()];
+}
+
+#[test]
+fn a_shift_by_31_is_no_product_with_a_negative_number() {
+    let (gpu, x) = (device(), 0x8000_0003_0000_0007u64);
+    let mut out = gpu.zeros(2).unwrap();
+    shifted_either_way(&gpu, x, 1, &mut out).unwrap();
+    assert_eq!(out.to_vec().unwrap(), [[x << 31, 0], [x << 32; 2]]);
+    let (mut out, mut bytes) = (gpu.zeros(5).unwrap(), gpu.zeros(5).unwrap());
+    shifted_value(&gpu, i64::MIN + 5, true, &gpu.upload(&[1]).unwrap(), &mut out, &mut bytes)
+        .unwrap();
+    assert_eq!(out.to_vec().unwrap(), [1 << 34; 5]);
 }

@@ -302,3 +302,32 @@ fn a_match_on_128_bits_is_no_table() {
     })
     .assert_counts(&[("shr.u", 0), ("{ .reg", 0), ("bfe.", 0)]);
 }
+
+#[test]
+fn a_wide_shift_by_31_is_in_halves() {
+    let ptx = scalar!(|x: u64| -> u64 { x << 31 });
+    assert!(ptx.0.contains("shf.l.wrap.b32") && !ptx.0.contains(", 31;\n"), "{}", ptx.0);
+}
+
+#[inline(never)]
+fn either(which: u32, a: u32, b: u32) -> (f32, f32) {
+    ((if which.is_multiple_of(9) { a } else { b }) as f32, which as f32)
+}
+
+#[gpu_kernel]
+fn choose(x: &[u32; 4], out: &mut f32) {
+    let (first, second) = either(x[0], x[1], x[2]);
+    *out = if x[3] == 7 { first } else { second };
+}
+
+/// It takes LLVM 23 to do that.
+#[test]
+fn no_argument_or_result_is_read_as_a_parameter_through_its_address() {
+    let ptx = Ptx::of(|on, cpu| choose(on, &cpu.zeros(1)?, &mut cpu.zeros(1)?));
+    assert!(
+        !ptx.0.lines().any(|line| line.contains("ld.param") && line.contains("[%")),
+        "{}",
+        ptx.0
+    );
+    ptx.resources("choose");
+}

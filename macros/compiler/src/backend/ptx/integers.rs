@@ -100,3 +100,15 @@ fn fixes_low_half(instruction: &Instruction) -> bool {
         _ => literal >= 32,
     })
 }
+
+/// `ptxas` may make this shift a product with 2^31, which it then takes for negative. It does not shift halves so.
+pub(super) fn shifted_in_halves(instruction: &Instruction) -> Option<String> {
+    let ("shl.b64", &[result, source, "31"]) = (instruction.name, &instruction.operands()[..])
+    else {
+        return None;
+    };
+    Some(format!(
+        "\t{{ .reg .b32 %half<2>; mov.b64 {{%half0, %half1}}, {source}; shf.l.wrap.b32 %half1, %half0, %half1, 31; \
+         shl.b32 %half0, %half0, 31; mov.b64 {result}, {{%half0, %half1}}; }}"
+    ))
+}

@@ -11,6 +11,7 @@ mod integers;
 mod loops;
 mod narrow;
 mod orders;
+mod parameters;
 mod quicker;
 mod registers;
 
@@ -29,7 +30,7 @@ pub(super) fn finish(ptx: &str) -> String {
         lines(ptx).any(|line| line.text.starts_with("\tcall") && !line.text.contains(REPORT));
     // Each function has registers of its own.
     let functions = ptx.split_inclusive("\n}\n");
-    let finish = |function| quicker::quicker(&mended(function, has_calls));
+    let finish = |function| quicker::quicker(&mended(&parameters::by_address(function), has_calls));
     with_one_kind_of_barrier(functions.map(finish).collect())
 }
 
@@ -42,6 +43,7 @@ fn mended(function: &str, has_calls: bool) -> String {
         (flags.hidden(instruction).or_else(|| narrow::mended(instruction)))
             .or_else(|| integers::absolute_by_sign(instruction))
             .or_else(|| integers::negated_by_bits(instruction).filter(|_| has_extremes))
+            .or_else(|| integers::shifted_in_halves(instruction))
             .or_else(|| sums.in_halves(instruction))
             .or_else(|| counters.end_apart(instruction))
             .or_else(|| floats::mended(instruction, &registers))
