@@ -178,6 +178,18 @@ pub fn __back_end(_: TokenStream) -> TokenStream {
     warpfit_compiler::serve()
 }
 
+/// The operating system that this is being built on, if kernels cannot be compiled there.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __platform_without_ptx(_: TokenStream) -> TokenStream {
+    let platform = warpfit_compiler::unsupported_platform();
+    let (platform, variable) = (
+        platform.map_or(quote::quote!(None), |name| quote::quote!(Some(#name))),
+        warpfit_compiler::PLATFORM_VARIABLE,
+    );
+    quote::quote!({ let _ = option_env!(#variable); #platform }).into()
+}
+
 fn or_error(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -30,9 +30,9 @@ compile_error!("Warpfit needs a 64-bit little-endian target, whose data is laid 
 extern crate warpfit_device;
 
 pub use warpfit_device::{
-    Bf16, Column, Composite, DeviceCopy, Dim3, F8E4M3, F8E5M2, F16, Pair, Pod, Scatter, Scatter2,
-    Scatter3, Shared, Slice2, Slice3, Slot, ThreadBlock, ThreadGrid, Warp, atomic, math, mma,
-    pipeline, prefetch,
+    Bf16, Column, Composite, DeviceCopy, Dim3, F8E4M3, F8E5M2, F16, Pair, Pod, Reduction, Scatter,
+    Scatter2, Scatter3, Shared, Slice2, Slice3, Slot, Subwarp, ThreadBlock, ThreadGrid, Warp,
+    atomic, clock, math, mma, pipeline, prefetch, texture,
 };
 pub use warpfit_macros::{DeviceCopy, gpu_fn, gpu_kernel, gpu_map, instantiate, launch};
 
@@ -76,6 +76,8 @@ on_host! {
     #[doc(inline)]
     pub use error::{Error, Result};
     pub use handle::{Buffer, Completion, Device, Event, Explainer, Graph, Recorder, Stream, Target};
+    #[cfg(target_os = "linux")]
+    pub use handle::IpcBuffer;
     /// The version of dlpark whose tensors can be imported.
     #[cfg(feature = "dlpack")]
     pub use dlpark;
@@ -83,7 +85,7 @@ on_host! {
     pub use interop::DlpackElement;
     pub use interop::{Exported, ExportedMut, Importer};
     pub use launch::Report;
-    pub use memory::{AsElements, AsElementsMut, AsView, AsViewMut, Extent, Pinned, View, ViewMut};
+    pub use memory::{AsElements, AsElementsMut, AsView, AsViewMut, Extent, Pinned, Texture, Unified, View, ViewMut};
 }
 
 /// What most programs need: `use warpfit::prelude::*;`.

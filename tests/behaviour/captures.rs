@@ -17,14 +17,15 @@ fn alone(test: impl FnOnce() -> Result<()>) {
     }
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
     let output = child
-        .args([std::thread::current().name().unwrap(), "--exact", "--ignored"])
+        .args([std::thread::current().name().unwrap(), "--exact", "--ignored", "--nocapture"])
         .env(MARK, "1")
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(
         printed.contains("ok. 1 passed"),
-        "{printed}{}",
+        "{}: {printed}{}",
+        output.status,
         String::from_utf8_lossy(&output.stderr)
     );
 }
@@ -34,7 +35,8 @@ fn captured(
     work: impl FnOnce() -> Result<()>,
 ) -> Result<CudaGraph> {
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
-    work()?;
+    // Dropping a stream in mid-capture may crash the driver, so an error is shown first.
+    work().unwrap();
     let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     Ok(stream.end_capture(flags).unwrap().unwrap())
 }

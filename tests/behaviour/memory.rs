@@ -158,3 +158,79 @@ fn a_buffer_outlives_its_device_handle_and_moves_between_threads() {
     );
     assert_eq!(std::thread::spawn(move || buffer.to_vec().unwrap()).join().unwrap(), [4]);
 }
+
+#[test]
+fn unified_memory_is_used_in_place_by_both_sides() -> warpfit::Result<()> {
+    let gpu = device();
+    let (stream, mut x, mut y) = (gpu.stream()?, gpu.unified(MIB, 1)?, gpu.unified(MIB, 0)?);
+    for round in 1..=4 {
+        x.as_mut_slice()?[7] = round;
+        stream.prefetch(&x).and_then(|()| add(&gpu, &x, &mut y))?;
+    }
+    stream.prefetch_to_host(&y)?;
+    assert_eq!(y.as_slice()?[6..9], [4, 10, 4]);
+
+    let graph = gpu.record(|on| add(on, &x, &mut y))?;
+    graph.launch(&stream)?;
+    assert!(y.as_slice().unwrap_err().to_string().contains("while a graph has it"));
+    drop(graph);
+    assert_eq!(y.as_slice()?[6..9], [5, 14, 5]);
+    assert!(matches!(device().prefetch(&x), Err(Error::WrongDevice { .. })));
+    gpu.prefetch(&gpu.unified(0, 0)?)
+}
+
+#[test]
+fn any_view_is_transferred_between_two_openings_of_a_device() -> warpfit::Result<()> {
+    let (first, second) = (device(), device());
+    let (x, mut y) = (first.upload(&[1, 2, 3, 4, 5, 6])?, first.filled(6, 10)?);
+    add(&first.stream_with_priority(u32::MAX)?, &x, &mut y)?;
+    assert_eq!(second.transfer(&y)?.to_vec()?, [11, 12, 13, 14, 15, 16]);
+    assert_eq!(second.transfer(&x.shaped((3, 2))?.permute([1, 0])?)?.to_vec()?, [1, 4, 2, 5, 3, 6]);
+    assert!(second.transfer(&x.slice(..0)?)?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn buffers_keep_their_contents_views_and_graphs_when_they_are_moved_together() -> warpfit::Result<()>
+{
+    let (gpu, mut random) = (device(), fastrand::Rng::with_seed(4));
+    let made = (0..200).map(|tag| Ok((tag, gpu.filled(random.usize(1..MIB / 4), tag)?)));
+    let mut live: Vec<(u32, Buffer<u32>)> = made.collect::<warpfit::Result<_>>()?;
+    live.retain(|(tag, _)| tag % 2 == 0);
+    let (one, mut sums) = (|at: usize| live[at].1.slice(..1), gpu.zeros(1)?);
+    let graph = gpu.record(|on| (0..10).try_for_each(|at| add(on, &one(at)?, &mut sums)))?;
+    let views: Vec<_> = (10..100).map(one).collect::<warpfit::Result<_>>()?;
+    add(&gpu, &views[0], &mut sums)?;
+    gpu.trim()?;
+    let _over_the_old_places: Vec<_> = (0..100).map(|_| gpu.filled(MIB / 4, !0u32)).collect();
+    views[1..].iter().try_for_each(|view| add(&gpu, view, &mut sums))?;
+    graph.launch(&gpu)?;
+    assert_eq!(sums.to_vec()?, [9900]);
+    for (tag, buffer) in &live {
+        assert_eq!(buffer.slice(buffer.len() - 1..)?.to_vec()?, [*tag]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cast_goes_by_the_true_address_for_a_type_that_is_aligned_more_than_a_buffer() {
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(C, align(1024))]
+    struct Page([u8; 1024]);
+
+    let cpu = Device::cpu().unwrap();
+    let buffers = Vec::from_iter((0..20).map(|_| cpu.zeros::<u8>(2048).unwrap()));
+    for buffer in &buffers {
+        let cast = |start| buffer.slice(start..start + 1024).unwrap().cast::<Page>().ok();
+        let (pages, mut addresses) =
+            (Vec::from_iter((0..1024).step_by(256).filter_map(cast)), cpu.zeros(1).unwrap());
+        let page = pages[0].cast::<[u8; 1024]>().unwrap();
+        address_of(&cpu, &page, &mut addresses).unwrap();
+        assert_eq!((pages.len(), addresses.to_vec().unwrap()[0] % 1024), (1, 0));
+    }
+}
+
+#[gpu_kernel(domain = 1)]
+fn address_of(all: &[[u8; 1024]], address: Scatter<usize>) {
+    address[0].set(all.as_ptr().addr());
+}

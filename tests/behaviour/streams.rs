@@ -135,3 +135,20 @@ fn cudarc_and_warpfit_use_each_others_memory_in_order() {
         assert_eq!(sum.to_vec().unwrap(), [12; 256]);
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_higher_priority_is_more_urgent_to_the_driver() -> warpfit::Result<()> {
+    let gpu = warpfit_tests::gpu();
+    let [plain, raised, highest] = [0, 1, u32::MAX].map(|priority| {
+        let (stream, mut found) = (gpu.stream_with_priority(priority).unwrap(), 1);
+        let raw = stream.cuda_stream().unwrap().cu_stream();
+        // SAFETY: the stream is alive, and one number is written.
+        unsafe { warpfit::cudarc::driver::sys::cuStreamGetPriority(raw, &mut found) }
+            .result()
+            .unwrap();
+        found
+    });
+    assert!(plain == 0 && raised == -1 && highest < raised, "{plain} {raised} {highest}");
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! Cargo's other commands, and a machine that is not set up.
 
-use crate::project::{Project, kept, succeed};
+use crate::project::{Project, checkout, kept, manifest, succeed, warpfit};
 use crate::{assert_has, front_page};
 use std::process::Command;
 
@@ -90,6 +90,43 @@ fn documentation_shows_the_wrapper_and_needs_no_rust_src() {
     let page = std::fs::read_to_string(kept("target/doc/manual/fn.scale.html")).unwrap();
     assert_has(&page, "Scales each element.");
     assert_has(&page, "AsElementsMut");
+}
+
+#[test]
+fn a_check_needs_no_rust_src_and_compiles_neither_a_dependencys_kernels_nor_any_for_docs() {
+    let project = Project::with_manifest(&manifest(
+        "checked",
+        2024,
+        &format!("{}\nown.path = 'own'", warpfit()),
+    ));
+    project.write("own/Cargo.toml", &manifest("own", 2024, &warpfit()));
+    project.write("own/src/lib.rs", LIBRARY);
+    project.write("src/lib.rs", LIBRARY);
+    project.write("src/bin/program.rs", "fn main() {}");
+    project.run("doc --no-deps");
+    project.run("check --bin program");
+    assert_eq!(project.cached("kernels").len(), 0);
+    project.write("src/bin/program.rs", &front_page());
+    succeed(&mut without_rust_src(&project, "check"));
+}
+
+#[test]
+fn where_no_ptx_can_be_made_kernels_run_on_the_cpu_and_a_gpu_says_why_not() {
+    let project = Project::new("portable");
+    for file in ["src/lib.rs", "src/main.rs"] {
+        let fixture = checkout().join("tests/fixtures/portable").join(file);
+        project.write(file, &std::fs::read_to_string(fixture).unwrap());
+    }
+    let mut cargo = without_rust_src(&project, "run");
+    let said = succeed(cargo.env("__WARPFIT_PLATFORM", "macos").env_remove("WARPFIT_DEVICE"));
+    for part in [
+        "0 kernels have PTX",
+        "best device is CPU",
+        "it was built on macos",
+        "only on the thread that recorded it",
+    ] {
+        assert_has(&said, part);
+    }
 }
 
 /// The number of bytes depends on the version of `ptxas`, so this is no snapshot.

@@ -1,6 +1,7 @@
 //! What the PTX looks like. Each hazard's test fails if its remedy is taken out of the compiler.
 
 mod answers;
+mod everyday;
 mod hazards;
 mod hopper;
 mod quality;

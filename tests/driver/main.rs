@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod compaction;
 mod faults;
 mod loading;
 mod memory;

@@ -47,22 +47,6 @@ fn a_full_gpu_gives_the_figures_and_keeps_its_buffers() {
 }
 
 #[test]
-fn half_used_pages_are_called_fragmentation() {
-    cued("held_mib_0=700").run(|| {
-        let gpu = Device::cuda(0)?;
-        let all: Vec<_> = std::iter::from_fn(|| mebibytes(&gpu, 1).ok()).collect();
-        let _every_second: Vec<_> = all.into_iter().step_by(2).collect();
-
-        let error = mebibytes(&gpu, 100).unwrap_err();
-        assert!(matches!(&error, Error::OutOfMemory(it) if it.is_fragmented), "{error}");
-        assert_says(&error, &["the cause is fragmentation"]);
-        // This would not fit however the buffers lay.
-        assert_says(&mebibytes(&gpu, 200).unwrap_err(), &["not fragmentation"]);
-        Ok(())
-    });
-}
-
-#[test]
 fn what_can_never_fit_does_not_reach_the_driver() {
     cued("").run(|| {
         let (gpu, before) = (Device::cuda(0)?, calls("cu"));
@@ -77,7 +61,7 @@ fn what_can_never_fit_does_not_reach_the_driver() {
 fn a_module_may_have_the_caches_memory() {
     cued("").run(|| {
         let gpu = Device::cuda(0)?;
-        let (mut x, rest) = (gpu.zeros(8)?, mebibytes(&gpu, 1022)?);
+        let (mut x, rest) = (gpu.zeros(8)?, mebibytes(&gpu, 1020)?);
         assert_says(
             &increment(&gpu, &mut x).unwrap_err(),
             &["load kernel `increment`", "memory is full"],
@@ -92,7 +76,7 @@ fn a_launch_with_no_room_for_local_memory_is_refused_until_there_is() {
     // That is 256 MiB for all the threads that the GPU holds.
     cued("local_bytes=8192").run(|| {
         let gpu = Device::cuda(0)?;
-        let (mut x, most) = (gpu.zeros(8)?, mebibytes(&gpu, 894)?);
+        let (mut x, most) = (gpu.zeros(8)?, mebibytes(&gpu, 892)?);
         let error = increment(&gpu, &mut x).unwrap_err();
         let Error::Refused(it) = &error else { panic!("{error}") };
         assert_eq!((it.resource, it.need, it.limit), (Resource::LocalMemory, 8192, 4096));

@@ -1,6 +1,6 @@
 //! Buffers that reach another GPU or another process.
 
-use crate::scenario::{calls, cued};
+use crate::scenario::{calls, cue, cued};
 use crate::{assert_says, copy, increment};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use warpfit::{Device, Error};
@@ -15,6 +15,56 @@ fn a_buffer_from_another_gpu_does_not_reach_the_driver() {
         assert_says(&error, &["on Fake 1 (cuda:1)", "belongs to Fake 0 (cuda:0)"]);
         assert_eq!(calls("cu"), before);
         copy(&second, &second.transfer(&from)?, &mut to)
+    });
+}
+
+#[test]
+fn a_transfer_is_one_copy_between_peers_and_otherwise_goes_through_the_host() {
+    cued("gpus=2").run(|| {
+        let (first, second) = (Device::cuda(0)?, Device::cuda(1)?);
+        let from = first.filled(1, 7u32)?;
+        // The last is a GPU that has too many peers already.
+        for (cues, copies) in
+            [("peers=0", 2), ("peers=1", 1), ("", 1), ("cuCtxEnablePeerAccess=711", 2)]
+        {
+            cue(cues);
+            let (before, to) = (calls("cuMemcpyAsync"), second.transfer(&from)?);
+            assert_eq!(
+                (calls("cuMemcpyAsync") - before, to.to_vec()?),
+                (copies, vec![7]),
+                "{cues}"
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shared_buffer_opens_on_its_own_gpu_alone_and_is_unmapped_by_each_user() {
+    cued("gpus=2").run(|| {
+        let (first, second) = (Device::cuda(0)?, Device::cuda(1)?);
+        drop(first.allocate::<u8>(900 << 20)?);
+        let made = first.ipc_buffer::<u8>(500 << 20)?;
+        for (other, name) in [(second, "Fake 1"), (Device::cpu()?, "the CPU device")] {
+            let error = other.open_ipc_buffer::<u8>(made.handle()).unwrap_err();
+            assert_says(&error, &["it is on Fake 0", name, "open the same device"]);
+        }
+        drop((Device::cuda(0)?.open_ipc_buffer::<u8>(made.handle())?, made));
+        assert_eq!(["cuMemMap", "cuMemUnmap", "cuMemAddressFree"].map(calls), [2; 3]);
+        let _most = first.allocate::<u8>(900 << 20)?;
+        assert!(matches!(first.ipc_buffer::<u8>(500 << 20), Err(Error::OutOfMemory(_))));
+        Ok(())
+    });
+}
+
+#[test]
+fn unified_memory_is_refused_where_touching_it_could_end_the_process() {
+    cued("").run(|| {
+        assert_says(
+            &Device::cuda(0)?.unified(1, 0u8).unwrap_err(),
+            &["while any kernel runs", "`pinned`"],
+        );
+        Ok(())
     });
 }
 

@@ -2,9 +2,9 @@
 
 use crate::harness::{Bench, Outcome, check, median, ratio};
 use std::time::Instant;
+use warpfit::Target;
 use warpfit::cudarc::driver::sys;
 use warpfit::prelude::*;
-use warpfit::{Error, Target};
 
 /// The argument with which the program only opens the GPU.
 pub(crate) const OPEN_ONLY: &str = "--open-only";
@@ -32,58 +32,59 @@ pub(crate) fn run(bench: &mut Bench) -> Outcome {
     full_device(bench)
 }
 
-/// As many buffers as fit.
-fn fill<T, E>(mut allocate: impl FnMut() -> Result<T, E>) -> Vec<T> {
-    std::iter::from_fn(|| allocate().ok()).collect()
-}
-
-/// Drops every second buffer, and gives 90% of their bytes.
-fn thin_out<T>(buffers: &mut Vec<T>, bytes: usize) -> usize {
-    let (before, mut keeps) = (buffers.len(), false);
-    buffers.retain(|_| {
-        keeps = !keeps;
-        keeps
-    });
-    (before - buffers.len()) * bytes / 10 * 9
+/// Makes buffers of 2^`least` to 2^`most` bytes until one fails, and drops every second one. Gives the
+/// rest, and 90% of the bytes that were dropped.
+fn fill_and_thin_out<T>(
+    (least, most): (f64, f64),
+    mut allocate: impl FnMut(usize, u32) -> Option<T>,
+) -> (Vec<(u32, T)>, usize) {
+    let mut random = fastrand::Rng::with_seed(3);
+    let next = |tag| {
+        let bytes = (least + (most - least) * random.f64()).exp2() as usize;
+        Some((tag, bytes, allocate(bytes, tag)?))
+    };
+    let (live, dropped): (Vec<_>, Vec<_>) =
+        (0..).map_while(next).partition(|(tag, ..)| tag % 2 == 0);
+    let freed: usize = dropped.iter().map(|(_, bytes, _)| bytes).sum();
+    (live.into_iter().map(|(tag, _, buffer)| (tag, buffer)).collect(), freed / 10 * 9)
 }
 
 fn every_second_one_freed(bench: &mut Bench) -> Outcome {
     let (gpu, stream) = (bench.gpu.clone(), bench.gpu.cuda_stream()?);
+    let mut wrong = gpu.zeros(1)?;
+    find_others(&gpu, 0, &gpu.zeros(1)?, &mut wrong)?;
     gpu.trim()?;
     // One buffer takes most of the card, so that filling the rest is quick.
     let _ballast =
         gpu.allocate::<u8>((gpu.memory_stats()?.free as usize).saturating_sub(8192 * MIB))?;
-    for bytes in [MIB, 2 * MIB, 16 * MIB, 256 * MIB] {
-        let mut ours = fill(|| gpu.allocate::<u8>(bytes));
-        let request = thin_out(&mut ours, bytes);
-        let our_result = match gpu.allocate::<u8>(request) {
-            Ok(_) => "succeeds",
-            // Two of these share each of the driver's pages.
-            Err(Error::OutOfMemory(error)) if error.is_fragmented && bytes == MIB => {
-                "fails, and says that fragmentation is the cause"
-            }
-            Err(error) => return Err(error.into()),
-        };
-        drop(ours);
+    for (name, sizes) in [
+        ("1 MiB", (20.0, 20.0)),
+        ("4 KiB to 1 MiB", (12.0, 20.0)),
+        ("4 KiB to 16 MiB", (12.0, 24.0)),
+        ("2 MiB", (21.0, 21.0)),
+        ("256 MiB", (28.0, 28.0)),
+    ] {
+        let (ours, request) =
+            fill_and_thin_out(sizes, |bytes, tag| gpu.filled(bytes / 4, tag).ok());
+        let began = Instant::now();
+        let large = gpu.allocate::<u8>(request)?;
+        let our_result = format!("succeeds in {:.0?}", began.elapsed());
+        ours.iter().try_for_each(|(tag, buffer)| find_others(&gpu, *tag, buffer, &mut wrong))?;
+        check("the moved buffers' contents", wrong.to_vec()? == [0])?;
+        drop((ours, large));
         gpu.trim()?;
 
         // SAFETY: nothing reads the memory.
-        let allocate = |bytes| unsafe { stream.alloc::<u8>(bytes) };
-        let mut theirs = fill(|| allocate(bytes));
-        let request = thin_out(&mut theirs, bytes);
+        let allocate = |bytes| unsafe { stream.alloc::<u8>(bytes) }.ok();
+        let (theirs, request) = fill_and_thin_out(sizes, |bytes, _| allocate(bytes));
         stream.synchronize()?;
         let their_result =
-            if allocate(request).is_ok() { "cudarc succeeds" } else { "cudarc fails" };
+            if allocate(request).is_some() { "cudarc succeeds" } else { "cudarc fails" };
         drop(theirs);
         stream.synchronize()?;
-        bench.row(&[
-            &format!(
-                "Fill memory with {} MiB buffers, free every second, ask for 90% of that",
-                bytes / MIB
-            ),
-            &our_result,
-            &their_result,
-        ]);
+        let name =
+            format!("Fill 8 GiB with buffers of {name}, free every second, ask for 90% of that");
+        bench.row(&[&name, &our_result, &their_result]);
     }
     Ok(())
 }
@@ -189,7 +190,8 @@ fn long_loops(bench: &mut Bench) -> Outcome {
 
 fn full_device(bench: &mut Bench) -> Outcome {
     let open = || std::process::Command::new(std::env::current_exe()?).arg(OPEN_ONLY).output();
-    let held = [1024 * MIB, 16 * MIB].map(|bytes| fill(|| bench.gpu.allocate::<u8>(bytes)));
+    let fill = |bytes| Vec::from_iter(std::iter::from_fn(|| bench.gpu.allocate::<u8>(bytes).ok()));
+    let held = [1024 * MIB, 16 * MIB].map(fill);
     let said = String::from_utf8(open()?.stderr)?;
     drop(held);
     bench.gpu.trim()?;

@@ -71,6 +71,7 @@ pub use names::{
     WIDE_SYMBOL,
 };
 pub use open::{SITE_MARK, Site, SiteKind, TAG_MARK, Wanted, capture_mark};
+pub use os::{PLATFORM_VARIABLE, unsupported_platform};
 pub use session::{compile, kernel_id, record, wanted};
 pub use slice::Enclosing;
 pub use sysroot::device_arguments;

@@ -5,6 +5,15 @@ pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use unsupported::*;
 
+/// Lets a test build as another operating system would.
+pub const PLATFORM_VARIABLE: &str = "__WARPFIT_PLATFORM";
+
+/// The operating system that the build runs on, unless kernels can be compiled there.
+pub fn unsupported_platform() -> Option<String> {
+    Some(std::env::var(PLATFORM_VARIABLE).unwrap_or(std::env::consts::OS.into()))
+        .filter(|name| name != "linux")
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
     use std::ffi::{CStr, OsStr, c_void};
@@ -37,6 +46,14 @@ mod linux {
         fs::read_link(format!("/proc/{}/cwd", std::os::unix::process::parent_id())).ok()
     }
 
+    /// The first argument of that process that is no option, such as `doc` for `cargo doc`.
+    pub(crate) fn parents_command() -> Option<String> {
+        let line =
+            fs::read_to_string(format!("/proc/{}/cmdline", std::os::unix::process::parent_id()))
+                .ok()?;
+        line.split('\0').skip(1).find(|word| !word.starts_with(['-', '+'])).map(str::to_owned)
+    }
+
     pub(crate) use std::os::unix::fs::symlink;
 
     /// How many names a file has.
@@ -56,6 +73,10 @@ mod unsupported {
     }
 
     pub(crate) fn parents_folder() -> Option<std::path::PathBuf> {
+        None
+    }
+
+    pub(crate) fn parents_command() -> Option<String> {
         None
     }
 

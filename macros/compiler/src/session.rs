@@ -25,8 +25,8 @@ use std::rc::Rc;
 const MOST_REPAIRS: usize = 3;
 
 thread_local! {
-    /// Empty before the first kernel. Then the session, or why it could not be started.
-    static SESSION: RefCell<Option<Result<Session, String>>> = const { RefCell::new(None) };
+    /// Empty before the first kernel. Then the session if there is to be one, or why it could not be started.
+    static SESSION: RefCell<Option<Result<Option<Session>, String>>> = const { RefCell::new(None) };
     /// How many kernels have had each name and place.
     static SEEN: RefCell<HashMap<String, usize>> = RefCell::default();
 }
@@ -42,7 +42,7 @@ pub fn kernel_id(name: &str, attribute: &Written, tokens: &[Written]) -> String 
 
 /// Compiles a kernel of the crate that rustc is working on.
 ///
-/// Gives `None` under tools that only read code, such as rustdoc and rust-analyzer.
+/// Gives `None` under tools that only read code, such as rustdoc and rust-analyzer, and on other systems than Linux.
 pub fn compile(kernel: impl Fn() -> Request) -> Result<Option<Compiled>, Failure> {
     in_session(|session| session.compile(&kernel()))
 }
@@ -85,7 +85,7 @@ fn in_session<T>(work: impl Fn(&mut Session) -> Result<T, Failure>) -> Result<Op
 }
 
 fn once<T>(
-    session: &mut Option<Result<Session, String>>,
+    session: &mut Option<Result<Option<Session>, String>>,
     work: impl Fn(&mut Session) -> Result<T, Failure>,
 ) -> Result<Option<T>, Failure> {
     let is_first = session.is_none();
@@ -97,7 +97,7 @@ fn once<T>(
         },
     };
     match session {
-        Ok(session) => work(session).map(Some),
+        Ok(session) => session.as_mut().map(work).transpose(),
         Err(message) => Err(Failure { is_news: is_first, ..Failure::new(message.clone()) }),
     }
 }
@@ -115,13 +115,17 @@ struct Session {
 }
 
 impl Session {
-    fn start(host: Host) -> Result<Self, Failure> {
+    /// An editor checks the code with no `rust-src` too. A build then says what is missing.
+    fn start(host: Host) -> Result<Option<Self>, Failure> {
         line_info::check_variable()?;
         let toolchain = Toolchain::of(&host.rustc)?;
         if host.edition() == "2015" {
             return Err(Failure::new(
                 "kernels need edition 2018 or later\nhelp: set `edition` in Cargo.toml",
             ));
+        }
+        if !host.makes_code() && toolchain.rust_src().is_err() {
+            return Ok(None);
         }
         let cache = Cache::open()?;
         let sysroot = Sysroot::get(&cache, &toolchain)?;
@@ -130,7 +134,7 @@ impl Session {
         let library = sysroot.library(&cache, &toolchain, &back_end)?;
         let setup = Rc::new(Setup { library, macros, back_end, host, toolchain, cache, sysroot });
         let (listed, open, census, tracked, tracked_variables, warned) = Default::default();
-        Ok(Self { setup, listed, open, census, tracked, tracked_variables, warned })
+        Ok(Some(Self { setup, listed, open, census, tracked, tracked_variables, warned }))
     }
 
     fn census(&mut self) -> Result<Option<Rc<Census>>, Failure> {

@@ -42,7 +42,7 @@ impl Toolchain {
         let (release, platform) = (&toolchain.release, field(&toolchain.identity, "host"));
         if !platform.contains("-linux-") {
             return Err(Failure::new(format!(
-                "Warpfit cannot compile kernels on {platform}\nhelp: build on Linux, or under WSL 2 on Windows"
+                "Warpfit cannot make PTX on {platform}, so kernels that are built there run only on the CPU device\nhelp: build on Linux or under WSL 2, with `--target` for a Windows program"
             )));
         }
         if toolchain.minor().is_none_or(|minor| minor < *TESTED_RUST.start()) {

@@ -55,6 +55,7 @@ pub(super) fn outline(kernel: &Definition, parameters: TokenStream) -> TokenStre
         file: ::core::file!(),
         line: ::core::line!(),
         is_unsafe: #is_unsafe,
+        is_unproved: false,
         axes: #axes,
         is_cooperative: #is_cooperative,
         block: #block,

@@ -2,11 +2,14 @@
 
 use super::Definition;
 use super::entry::{self, OnGpu};
-use super::parameter::{InWide, Parameter};
+use super::parameter::{InWide, Parameter, Passed};
 use crate::private;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use warpfit_compiler::{ALIASING_SYMBOL, ENTRY_SYMBOL, STRIDED_SYMBOL, WIDE_SYMBOL};
+
+/// Of a value's bytes. A larger one needs sm_70 anyway, as reading it in place may.
+const MOST_COPIED: usize = 4096;
 
 /// An instance's entries, which call `function`, and what they may assume.
 pub(super) fn entries(kernel: &Definition, function: &TokenStream, number: usize) -> TokenStream {
@@ -50,12 +53,25 @@ fn entry_function(
     body: TokenStream,
 ) -> TokenStream {
     let (name, private, axes) = (format_ident!("{symbol}"), private(), kernel.axes);
+    // Using the parameter itself copies it to each thread's local memory, element by element. LLVM takes
+    // minutes over that if it is large. The domain is number 0.
+    let tables = (1usize..).zip(parameters).filter_map(|(number, OnGpu { name, ty, .. })| {
+        let in_place = quote!(&*#private::table::<#ty, #number>());
+        match kernel.parameters.iter().find(|it| it.data() == *name)?.meaning.passed {
+            Passed::Table => Some(quote!(let #name = #in_place;)),
+            Passed::Value => Some(quote! {
+                let #name = if const { ::core::mem::size_of::<#ty>() > #MOST_COPIED } { #in_place } else { &#name };
+            }),
+            Passed::Nothing | Passed::Texture | Passed::View { .. } => None,
+        }
+    });
     let parameters = parameters.iter().map(|OnGpu { name, ty, .. }| quote!(#name: #ty));
     quote! {
         #[unsafe(export_name = #symbol)]
         unsafe extern "ptx-kernel" fn #name(__domain: #private::Domain, #(#parameters),*) {
             unsafe {
                 let mut __at = #private::Position::current::<#axes>(&__domain, __BLOCK);
+                #(#tables)*
                 #body
             }
         }

@@ -131,11 +131,15 @@ pub(super) fn warning(message: &str, span: Span) -> TokenStream {
 /// A parameter as the wrapper declares it.
 fn declaration(kernel: &Definition, parameter: &Parameter) -> Option<TokenStream> {
     let (runtime, name, ty) = (crate::runtime(), &parameter.name, &parameter.ty);
-    let Passed::View { is_written, axes } = parameter.meaning.passed else {
-        return parameter.is_passed().then(|| quote!(#name: #ty));
+    let element = &parameter.meaning.data_type;
+    let (is_written, axes) = match parameter.meaning.passed {
+        Passed::Nothing => return None,
+        Passed::Value => return Some(quote!(#name: #ty)),
+        Passed::Table => return Some(quote!(#name: &#element)),
+        Passed::Texture => return Some(quote!(#name: &#runtime::Texture<#element>)),
+        Passed::View { is_written, axes } => (is_written, axes),
     };
     if has_any_shape(kernel, parameter) {
-        let element = &parameter.meaning.data_type;
         return Some(match is_written {
             true => quote!(#name: &mut impl #runtime::AsElementsMut<#element>),
             false => quote!(#name: &impl #runtime::AsElements<#element>),
@@ -143,7 +147,6 @@ fn declaration(kernel: &Definition, parameter: &Parameter) -> Option<TokenStream
     }
     // With a declared domain, elements come in a plain buffer, row by row.
     let axes = axes.unwrap_or(if kernel.options.domain.is_none() { kernel.axes } else { 1 });
-    let element = &parameter.meaning.data_type;
     let axes = (axes > 1).then(|| proc_macro2::Literal::usize_unsuffixed(axes)).into_iter();
     Some(match is_written {
         true => quote!(#name: &mut impl #runtime::AsViewMut<#element #(, #axes)*>),
@@ -246,6 +249,8 @@ fn argument(kernel: &Definition, parameter: &Parameter) -> Option<TokenStream> {
     let in_chunks = meaning.length.as_ref().map(|_| quote!(.in_chunks(#length)));
     meaning.packed.as_ref().map(|_| match (&meaning.passed, &meaning.length) {
         (Passed::Value, _) => quote!(#private::Argument::value::<#ty>(&#name)),
+        (Passed::Table, _) => quote!(#private::Argument::value(#name)),
+        (Passed::Texture, _) => quote!(#private::Argument::texture(#name)),
         (Passed::View { .. }, _) if has_any_shape(kernel, parameter) => {
             quote!(#private::Argument::elements(&*#name))
         }

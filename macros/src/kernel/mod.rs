@@ -174,7 +174,7 @@ pub(crate) enum Passing {
 /// The name and manner of the argument for a parameter, if the caller passes one.
 pub(crate) fn passing(typed: &PatType) -> Result<Option<(Ident, Passing)>> {
     let parameter = Parameter::parse(&mut typed.clone(), 0)?;
-    let passing = match (parameter.is_view(), parameter.is_written()) {
+    let passing = match (parameter.is_view() || parameter.is_table(), parameter.is_written()) {
         (false, _) => Passing::Value,
         (true, false) => Passing::Reference,
         (true, true) => Passing::MutableReference,

@@ -131,7 +131,9 @@ fn code(kernel: &Definition, name: &str, image: &Image) -> Result<()> {
         ));
     }
     if let Some(recent) = image.recent.iter().find(|recent| !target.includes(recent.target)) {
-        let (deed, first) = (recent.deed, recent.target.max(Target::from(80)));
+        // What loads tiles on sm_75 goes on to multiply them.
+        let first = if recent.target.capability == 75 { Target::from(80) } else { recent.target };
+        let deed = recent.deed;
         let others = if first.is_specific { "other" } else { "older" };
         return Err(Error::new(
             own_name,

@@ -1,7 +1,7 @@
 //! The threads that share memory and barriers.
 
 use crate::entry::Position;
-use crate::warp::{set_word, word, words};
+use crate::words::{set_word, word, words};
 use crate::{Pod, Slot, Warp};
 use core::ops::Add;
 
@@ -35,6 +35,21 @@ impl Dim3 {
 /// elements are `Option<&T>` and `Option<&mut T>`. Its blocks are whole warps.
 ///
 /// All the block's threads must reach the same barrier, reduction or scan.
+///
+/// A barrier is one instruction, which waits for the block's slowest warp. A reduction or a scan costs two barriers
+/// for every 16 bytes of the value, and about ten shuffles for every four.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// #[gpu_kernel(block = (32, 8))]
+/// fn describe(block: ThreadBlock, #[index] _at: (usize, usize), out: Option<&mut [usize; 4]>) {
+///     let row = block.index().y * block.size().y + block.thread().y;
+///     let all_threads = block.grid_size().x * block.grid_size().y * block.thread_count();
+///     if let Some(out) = out {
+///         *out = [row, all_threads, block.rank(), block.warp().lane()];
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct ThreadBlock<'a> {
     pub(crate) at: &'a Position<'a>,
@@ -90,6 +105,15 @@ impl<'a> ThreadBlock<'a> {
     }
 
     /// Waits for the whole block. What any thread wrote before it, all can read after it.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// fn from_neighbour(block: ThreadBlock, near: Shared<[f32; 256]>, own: f32) -> f32 {
+    ///     near[block.rank()].set(own);
+    ///     block.sync();
+    ///     near[(block.rank() + 1) % 256].get()
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn sync(self) {
@@ -97,6 +121,16 @@ impl<'a> ThreadBlock<'a> {
     }
 
     /// A [`sync`](Self::sync) that also counts the threads that passed `true`.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// fn share_of_positives(block: ThreadBlock, x: f32) -> Option<f32> {
+    ///     if block.any(x.is_nan()) || block.all(x == 0.0) {
+    ///         return None;
+    ///     }
+    ///     Some(block.count(x > 0.0) as f32 / block.thread_count() as f32)
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn count(self, vote: bool) -> usize {
@@ -122,6 +156,15 @@ impl<'a> ThreadBlock<'a> {
     /// Unlike a plain loop, it ends the thread if the writer has panicked, and lets the CPU device
     /// run the block's other threads. Wait only on this block or on one that has already started.
     /// Before sm_70, do not wait on a lane of the same warp.
+    ///
+    /// Any thread may call it alone.
+    ///
+    /// ```
+    /// # use warpfit::{atomic::Ordering, prelude::*};
+    /// fn when_ready(block: ThreadBlock, flag: &AtomicU32) -> u32 {
+    ///     block.wait_for(|| Some(flag.load(Ordering::Acquire)).filter(|&value| value != 0))
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn wait_for<T>(self, mut poll: impl FnMut() -> Option<T>) -> T {
@@ -137,6 +180,14 @@ impl<'a> ThreadBlock<'a> {
 
     /// All threads' values, combined in rank order by an associative operation. Every thread gets
     /// it. It includes a [`sync`](Self::sync), as the scans do.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// fn softmax(block: ThreadBlock, x: f32) -> f32 {
+    ///     let weight = (x - block.reduce(x, f32::max)).exp();
+    ///     weight / block.sum(weight)
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn reduce<T: Pod>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
@@ -152,6 +203,15 @@ impl<'a> ThreadBlock<'a> {
     }
 
     /// The values of the threads up to and including this one, combined in rank order.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// /// Where this thread's `len` items go, if all threads' items are put in a row.
+    /// fn place(block: ThreadBlock, len: u32) -> std::ops::Range<u32> {
+    ///     let end = block.inclusive_scan(len, |a, b| a + b);
+    ///     end - len..end
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn inclusive_scan<T: Pod>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
@@ -171,6 +231,14 @@ impl<'a> ThreadBlock<'a> {
     }
 
     /// The [`exclusive_scan`](Self::exclusive_scan), and all the threads' values combined.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// /// This thread's place among those that keep their item, and how many do.
+    /// fn compacted(block: ThreadBlock, keeps: bool) -> (u32, u32) {
+    ///     block.exclusive_scan_and_total(u32::from(keeps), 0, |a, b| a + b)
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn exclusive_scan_and_total<T: Pod>(
@@ -230,6 +298,6 @@ impl<'a> ThreadBlock<'a> {
                 }
             }
         }
-        warp.scan_first(self.warps(), value, combine)
+        warp.whole().scan_first(self.warps(), value, combine)
     }
 }

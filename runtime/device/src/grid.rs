@@ -8,6 +8,18 @@ use crate::atomic::{AtomicU32, Ordering, fence};
 ///
 /// The launch has no more blocks than can run at once, so a thread takes several
 /// [`items`](Self::items) of the kernel's one-dimensional `domain`.
+///
+/// Every thread of the launch must make each [`sync`](Self::sync). That costs two of the block's barriers, and an atomic for each block.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// #[gpu_kernel(domain = x.len())]
+/// fn reverse(grid: ThreadGrid, x: Scatter<f32>, spare: Scatter<f32>) {
+///     grid.items().for_each(|i| spare[i].set(x[i].get()));
+///     grid.sync();
+///     grid.items().for_each(|i| x[i].set(spare[x.len() - 1 - i].get()));
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct ThreadGrid<'a> {
     block: ThreadBlock<'a>,

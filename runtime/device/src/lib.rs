@@ -12,6 +12,7 @@
 
 pub mod atomic;
 mod block;
+pub mod clock;
 mod composite;
 mod copy;
 mod data;
@@ -28,7 +29,10 @@ mod print;
 mod run;
 mod slice;
 mod slot;
+mod subwarp;
+pub mod texture;
 mod warp;
+mod words;
 
 #[cfg(not(target_arch = "nvptx64"))]
 #[path = "cpu/mod.rs"]
@@ -48,7 +52,8 @@ pub use grid::ThreadGrid;
 pub use number::{Bf16, F8E4M3, F8E5M2, F16, Pair};
 pub use slice::{Column, Slice2, Slice3};
 pub use slot::{Scatter, Scatter2, Scatter3, Shared, Slot};
-pub use warp::Warp;
+pub use subwarp::Subwarp;
+pub use warp::{Reduction, Warp};
 
 /// What `warpfit::prelude` holds inside a kernel.
 pub mod prelude {
@@ -77,4 +82,5 @@ pub mod __private {
     #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::sources::SOURCES;
     pub use crate::target::exported::*;
+    pub use crate::texture::format::{Channel, Channels, Sampling};
 }

@@ -8,6 +8,13 @@ impl<T: Pod> Slice2<'_, T> {
     /// The `N` elements from `(x, y)` along the row, with `outside` for any not in the view.
     ///
     /// It is fastest where the run starts at a multiple of its size, or of 16 bytes.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// fn double_four(from: Slice2<f32>, to: Scatter2<f32>, place: (usize, usize)) {
+    ///     to.set_run(place, from.get_run::<4>(place, 0.0).map(|x| 2.0 * x));
+    /// }
+    /// ```
     #[inline(always)]
     pub fn get_run<const N: usize>(self, (x, y): (usize, usize), outside: T) -> [T; N] {
         if let Some(run) = self.aligned_run::<N>(x, y) {

@@ -10,6 +10,14 @@ use core::slice;
 ///
 /// Index it as `view[y][x]` or `view[(x, y)]`. To check bounds once ahead of an inner loop, take
 /// a [`row`](Self::row), a [`column`](Self::column) or a [`window`](Self::window) first.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// #[gpu_kernel]
+/// fn multiply(#[index] (x, y): (usize, usize), a: Slice2<f32>, b: Slice2<f32>, c: &mut f32) {
+///     *c = a.row(y).iter().zip(b.column(x)).map(|(a, b)| a * b).sum();
+/// }
+/// ```
 pub struct Slice2<'a, T> {
     data: *const T,
     width: usize,
@@ -79,6 +87,14 @@ impl<'a, T> Slice2<'a, T> {
     }
 
     /// The `width` by `height` elements from `(x, y)` on. Panics unless they are all in the view.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// fn sum_of_nine(image: Slice2<f32>, corner: (usize, usize)) -> f32 {
+    ///     let near = image.window(corner, (3, 3));
+    ///     (0..near.height()).flat_map(|y| &near[y]).sum()
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn window(self, (x, y): (usize, usize), (width, height): (usize, usize)) -> Self {
@@ -160,6 +176,14 @@ impl<'a, T> Iterator for Column<'a, T> {
 impl<T> ExactSizeIterator for Column<'_, T> {}
 
 /// A read-only 3-D view. The caller passes a 3-D `View`. Index it as `view[(x, y, z)]`.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// fn above_and_below(volume: Slice3<f32>, (x, y, z): (usize, usize, usize)) -> f32 {
+///     let below = volume.get((x, y, z.wrapping_sub(1))).copied().unwrap_or(0.0);
+///     below + volume.plane((z + 1).min(volume.depth() - 1))[y][x]
+/// }
+/// ```
 pub struct Slice3<'a, T> {
     data: *const T,
     shape: Shape,

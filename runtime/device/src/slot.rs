@@ -8,9 +8,29 @@ use core::ops::Index;
 
 /// A block's shared memory: `#[shared] tile: Shared<[[f32; 32]; 32]>`, or with a length chosen at
 /// the launch, `#[shared(len = 2 * block_size)] values: Shared<[f32]>`. It starts unwritten.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// #[gpu_kernel(block = 64)]
+/// fn reverse_each_64(block: ThreadBlock, x: Option<&mut f32>, #[shared] near: Shared<[f32; 64]>) {
+///     near[block.rank()].set(x.as_deref().copied().unwrap_or(0.0));
+///     block.sync();
+///     if let Some(x) = x {
+///         *x = near[63 - block.rank()].get();
+///     }
+/// }
+/// ```
 pub type Shared<'a, T> = &'a Slot<T>;
 
 /// A buffer that every thread may write anywhere. The caller passes `&mut Buffer<T>`.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// #[gpu_kernel]
+/// fn permute(x: &f32, place: &u32, out: Scatter<f32>) {
+///     out[*place as usize].set(*x);
+/// }
+/// ```
 pub type Scatter<'a, T> = &'a [Slot<T>];
 
 /// A [`Scatter`] of two dimensions. The caller passes a 2-D `ViewMut`.
@@ -24,6 +44,16 @@ pub type Scatter3<'a, T> = Slice3<'a, Slot<T>>;
 /// Threads that use one slot with no barrier between them race. Reading what nothing has written
 /// is a mistake too. Either gives a wrong value and no undefined behaviour, because every bit
 /// pattern is a valid `T`. The checking CPU device reports both.
+///
+/// ```
+/// # use warpfit::{Slot, atomic::Ordering};
+/// fn note(own: &Slot<u32>, visits: &Slot<u32>, greatest: &Slot<u32>) {
+///     // Only this thread uses `own`. Many use the other two.
+///     own.update(|count| count + 1);
+///     visits.fetch_add(1);
+///     greatest.atomic().fetch_max(own.get(), Ordering::Relaxed);
+/// }
+/// ```
 #[repr(transparent)]
 pub struct Slot<T: ?Sized>(UnsafeCell<T>);
 
@@ -59,7 +89,7 @@ impl<T: Number> Slot<T> {
     #[inline(always)]
     #[track_caller]
     pub fn atomic(&self) -> &T::Atomic {
-        memory::note_atomic(self.0.get());
+        memory::note_atomic(self.0.get(), None);
         // SAFETY: `Number` promises the same layout, and all other accesses tolerate races.
         unsafe { &*self.0.get().cast() }
     }

@@ -1,23 +1,32 @@
 //! The 32 threads that run together, and what they can pass to each other.
 
-use crate::Pod;
 use crate::entry::Position;
-use core::mem::MaybeUninit;
+use crate::words::{set_word, word, words};
+use crate::{Pod, Subwarp};
 use core::ops::Add;
-
-/// Which lane a shuffle reads from.
-#[derive(Clone, Copy)]
-pub(crate) enum Source {
-    Lane(u32),
-    Below(u32),
-    Above(u32),
-    Xor(u32),
-}
 
 /// The calling thread's warp, from [`ThreadBlock::warp`](crate::ThreadBlock::warp).
 ///
 /// All 32 lanes must make the same calls, other than [`lane`](Self::lane) and
 /// [`index`](Self::index), in the same order.
+///
+/// A vote is one instruction, and a shuffle is one for every four bytes. A reduction or a scan costs five shuffles.
+/// None of them uses memory, or waits for other warps.
+///
+/// ```
+/// # use warpfit::prelude::*;
+/// #[gpu_kernel]
+/// fn running_totals(block: ThreadBlock, x: Option<&mut u32>, #[per_warp] total: Option<&mut u32>) {
+///     let (warp, own) = (block.warp(), x.as_deref().copied().unwrap_or(0));
+///     let (before, all) = (warp.exclusive_scan(own, 0, |a, b| a + b), warp.sum(own));
+///     if let Some(x) = x {
+///         *x = before;
+///     }
+///     if let Some(total) = total {
+///         *total = all;
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Warp<'a> {
     pub(crate) at: &'a Position<'a>,
@@ -44,46 +53,70 @@ impl<'a> Warp<'a> {
         (self.at.rank() / 32) as usize
     }
 
+    /// This thread's group, if the warp is split into groups of `N` neighbouring lanes. `N` is 2, 4, 8 or 16.
+    #[inline(always)]
+    pub fn split<const N: usize>(self) -> Subwarp<'a, N> {
+        const {
+            assert!(matches!(N, 2 | 4 | 8 | 16), "a warp splits into groups of 2, 4, 8 or 16 lanes")
+        };
+        Subwarp { at: self.at }
+    }
+
     /// Waits for the other lanes. What any lane wrote before it, all can read after it.
     #[inline(always)]
     #[track_caller]
     pub fn sync(self) {
-        self.at.peers.sync_warp();
+        self.whole().sync();
     }
 
     /// The `value` that lane `lane % 32` passed.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// fn neighbours(warp: Warp, x: f32) -> [f32; 4] {
+    ///     let (first, partner) = (warp.shuffle(x, 0), warp.shuffle_xor(x, 1));
+    ///     [first, partner, warp.shuffle_up(x, 1), warp.shuffle_down(x, 1)]
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn shuffle<T: Pod>(self, value: T, lane: usize) -> T {
-        self.shuffle_from(value, Source::Lane(lane as u32 % 32))
+        self.whole().shuffle(value, lane)
     }
 
     /// The `value` of the lane `distance % 32` below this one, or its own where there is none.
     #[inline(always)]
     #[track_caller]
     pub fn shuffle_up<T: Pod>(self, value: T, distance: usize) -> T {
-        self.shuffle_from(value, Source::Below(distance as u32 % 32))
+        self.whole().shuffle_up(value, distance)
     }
 
     /// The `value` of the lane `distance % 32` above this one, or its own where there is none.
     #[inline(always)]
     #[track_caller]
     pub fn shuffle_down<T: Pod>(self, value: T, distance: usize) -> T {
-        self.shuffle_from(value, Source::Above(distance as u32 % 32))
+        self.whole().shuffle_down(value, distance)
     }
 
     /// The `value` of lane `(self.lane() ^ mask) % 32`.
     #[inline(always)]
     #[track_caller]
     pub fn shuffle_xor<T: Pod>(self, value: T, mask: usize) -> T {
-        self.shuffle_from(value, Source::Xor(mask as u32 % 32))
+        self.whole().shuffle_xor(value, mask)
     }
 
     /// A mask with bit `n` set where lane `n` passed `true`.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// fn first_nan(warp: Warp, x: f32) -> Option<u32> {
+    ///     warp.any(x.is_nan()).then(|| warp.ballot(x.is_nan()).trailing_zeros())
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn ballot(self, vote: bool) -> u32 {
-        self.at.peers.ballot(vote)
+        self.whole().ballot(vote)
     }
 
     /// Whether any lane passed `true`.
@@ -101,6 +134,19 @@ impl<'a> Warp<'a> {
     }
 
     /// A mask of the lanes whose `value` has the same bytes as this lane's.
+    ///
+    /// It takes longer the more the values differ, and needs sm_70.
+    ///
+    /// ```
+    /// # use warpfit::prelude::*;
+    /// /// One lane adds for all those that have the same key.
+    /// fn count(warp: Warp, key: u32, counts: Scatter<u32>) {
+    ///     let alike = warp.match_any(key);
+    ///     if alike.trailing_zeros() as usize == warp.lane() {
+    ///         counts[key as usize].fetch_add(alike.count_ones());
+    ///     }
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn match_any<T: Pod>(self, value: T) -> u32 {
@@ -125,14 +171,45 @@ impl<'a> Warp<'a> {
     /// All lanes' values, combined in lane order by an associative operation. Every lane gets it.
     #[inline(always)]
     #[track_caller]
-    pub fn reduce<T: Pod>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
-        for step in 0..5 {
-            let other = self.shuffle_xor(value, 1 << step);
-            let is_lower = self.lane() & (1 << step) == 0;
-            let (lower, upper) = if is_lower { (value, other) } else { (other, value) };
-            value = combine(lower, upper);
+    pub fn reduce<T: Pod>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        self.whole().reduce(value, combine)
+    }
+
+    /// All lanes' `u32`s or `i32`s, combined. Every lane gets it.
+    ///
+    /// From sm_80 on that is one instruction, where [`reduce`](Self::reduce) takes five shuffles.
+    ///
+    /// ```
+    /// # use warpfit::{Reduction, prelude::*};
+    /// #[gpu_kernel]
+    /// fn peaks(block: ThreadBlock, x: Option<&i32>, #[per_warp] peak: Option<&mut i32>) {
+    ///     let greatest = block.warp().reduce_by(x.copied().unwrap_or(i32::MIN), Reduction::Max);
+    ///     if let Some(peak) = peak {
+    ///         *peak = greatest;
+    ///     }
+    /// }
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    #[expect(private_bounds, reason = "the description lists the types")]
+    pub fn reduce_by<T: Word>(self, value: T, reduction: Reduction) -> T {
+        let with_bits = |bits| {
+            let mut result = value;
+            set_word(&mut result, 0, bits);
+            result
+        };
+        #[cfg(target_arch = "nvptx64")]
+        if let Some(bits) = self.at.peers.reduce(word(&value, 0), reduction, T::IS_SIGNED) {
+            return with_bits(bits);
         }
-        value
+        self.reduce(value, |a, b| match reduction {
+            Reduction::Min => a.min(b),
+            Reduction::Max => a.max(b),
+            Reduction::WrappingSum => with_bits(word(&a, 0).wrapping_add(word(&b, 0))),
+            Reduction::And => with_bits(word(&a, 0) & word(&b, 0)),
+            Reduction::Or => with_bits(word(&a, 0) | word(&b, 0)),
+            Reduction::Xor => with_bits(word(&a, 0) ^ word(&b, 0)),
+        })
     }
 
     /// The sum of all lanes' values. Every lane gets it.
@@ -146,80 +223,55 @@ impl<'a> Warp<'a> {
     #[inline(always)]
     #[track_caller]
     pub fn inclusive_scan<T: Pod>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
-        self.scan_first(Self::SIZE, value, combine)
+        self.whole().inclusive_scan(value, combine)
     }
 
     /// The values of the lanes before this one, combined in order. Lane 0 gets `identity`.
     #[inline(always)]
     #[track_caller]
     pub fn exclusive_scan<T: Pod>(self, value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
-        let before = self.shuffle_up(self.inclusive_scan(value, combine), 1);
-        if self.lane() == 0 { identity } else { before }
-    }
-
-    /// An inclusive scan of the first `lanes` lanes. `combine` never sees the others' values.
-    #[inline(always)]
-    #[track_caller]
-    pub(crate) fn scan_first<T: Pod>(
-        self,
-        lanes: usize,
-        mut value: T,
-        combine: impl Fn(T, T) -> T,
-    ) -> T {
-        for step in 0..5 {
-            if 1 << step < lanes {
-                let before = self.shuffle_up(value, 1 << step);
-                if (1 << step..lanes).contains(&self.lane()) {
-                    value = combine(before, value);
-                }
-            }
-        }
-        value
+        self.whole().exclusive_scan(value, identity, combine)
     }
 
     #[inline(always)]
-    #[track_caller]
-    fn shuffle_from<T: Pod>(self, mut value: T, source: Source) -> T {
-        for index in 0..words::<T>() {
-            let received = self.at.peers.shuffle(word(&value, index), source);
-            set_word(&mut value, index, received);
-        }
-        value
+    pub(crate) fn whole(self) -> Subwarp<'a, 32> {
+        Subwarp { at: self.at }
     }
 }
 
-/// How many 32-bit words hold a `T`.
-#[inline(always)]
-pub(crate) const fn words<T>() -> usize {
-    size_of::<T>().div_ceil(4)
+/// How [`Warp::reduce_by`] combines integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// Their sum, which wraps round.
+    WrappingSum,
+    /// The least.
+    Min,
+    /// The greatest.
+    Max,
+    /// The bits that all have set.
+    And,
+    /// The bits that any has set.
+    Or,
+    /// The bits that an odd number have set.
+    Xor,
 }
 
-/// Word `index` of `value`, filled up with zeros where the value ends inside it.
-#[inline(always)]
-pub(crate) fn word<T: Pod>(value: &T, index: usize) -> u32 {
-    let mut word = MaybeUninit::new(0u32);
-    let (start, len) = word_bytes::<T>(index);
-    // SAFETY: the bytes lie within both, and a `Pod` has no padding.
-    unsafe {
-        let bytes = core::ptr::from_ref(value).cast::<u8>().add(start);
-        bytes.copy_to_nonoverlapping(word.as_mut_ptr().cast(), len);
-        word.assume_init()
-    }
+#[diagnostic::on_unimplemented(
+    message = "a GPU has no instruction that reduces `{Self}`",
+    note = "`reduce_by` takes `u32` and `i32`, and `reduce` takes any plain data"
+)]
+trait Word: Pod + Ord {
+    #[cfg(target_arch = "nvptx64")]
+    const IS_SIGNED: bool;
 }
 
-/// Replaces word `index` of `value`.
-#[inline(always)]
-pub(crate) fn set_word<T: Pod>(value: &mut T, index: usize, word: u32) {
-    let (start, len) = word_bytes::<T>(index);
-    // SAFETY: the bytes lie within both, and any bytes are a `Pod`.
-    unsafe {
-        let bytes = core::ptr::from_mut(value).cast::<u8>().add(start);
-        bytes.copy_from_nonoverlapping((&raw const word).cast(), len);
-    }
+impl Word for u32 {
+    #[cfg(target_arch = "nvptx64")]
+    const IS_SIGNED: bool = false;
 }
 
-#[inline(always)]
-fn word_bytes<T>(index: usize) -> (usize, usize) {
-    let start = (index * 4).min(size_of::<T>());
-    (start, (size_of::<T>() - start).min(4))
+impl Word for i32 {
+    #[cfg(target_arch = "nvptx64")]
+    const IS_SIGNED: bool = true;
 }

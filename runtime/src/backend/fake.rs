@@ -69,7 +69,7 @@ impl Backend for Fake {
         self.note(format!("free {bytes}"));
     }
 
-    fn new_queue(self: Arc<Self>) -> Result<Arc<dyn Queue>> {
+    fn new_queue(self: Arc<Self>, _priority: u32) -> Result<Arc<dyn Queue>> {
         Ok(self.queue("queue"))
     }
 
@@ -133,6 +133,7 @@ pub(crate) fn kernel(name: &'static str, images: &[(u32, u32)]) -> &'static mut 
         file: "",
         line: 0,
         is_unsafe: false,
+        is_unproved: false,
         axes: 1,
         is_cooperative: false,
         counts_items: false,

@@ -11,13 +11,19 @@ pub(crate) mod fake;
 pub(crate) mod host_memory;
 mod process;
 mod profile;
+#[cfg(target_os = "linux")]
+pub(crate) mod shareable;
 mod step;
 mod strided_copy;
+mod texture;
 mod traits;
 mod walk;
 
 pub(crate) use process::Process;
 pub(crate) use profile::Profile;
+#[cfg(target_os = "linux")]
+pub(crate) use shareable::Shareable;
 pub(crate) use step::{ALIGNMENT, Function, Launch, Side, Start, Step};
 pub(crate) use strided_copy::StridedCopy;
-pub(crate) use traits::{Backend, Marker, Queue, Replay};
+pub(crate) use texture::TextureLayout;
+pub(crate) use traits::{Backend, Marker, Portable, Queue, Replay};

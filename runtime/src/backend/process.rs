@@ -1,7 +1,6 @@
 //! Tells whether this is still the process that made something, at the cost of one load.
 
 use crate::error::{Error, Result};
-use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// How many forks lie between the first process and this one.
@@ -15,7 +14,8 @@ pub(crate) struct Process {
 
 impl Process {
     pub(crate) fn current() -> Self {
-        static WATCH: Once = Once::new();
+        #[cfg(unix)]
+        static WATCH: std::sync::Once = std::sync::Once::new();
         #[cfg(unix)]
         WATCH.call_once(|| {
             extern "C" fn in_child() {

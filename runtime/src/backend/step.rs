@@ -30,6 +30,8 @@ pub(crate) enum Side {
     Device,
     /// Page-locked host memory.
     Host,
+    /// Memory that the driver moves to whichever of the two uses it.
+    Unified,
 }
 
 /// One thing for a queue to do. Addresses are a device's or the host's alike.

@@ -1,6 +1,6 @@
 //! The traits that a back end implements. The caller's lock covers whatever changes a device.
 
-use super::{Function, Profile, Side, Start, Step};
+use super::{Function, Profile, Side, Start, Step, TextureLayout};
 use crate::error::Result;
 use crate::kernel::{Image, Kernel};
 use crate::plan::{Config, Resources};
@@ -29,7 +29,19 @@ pub(crate) trait Backend: Portable {
     /// The block came from `allocate` with these arguments, and no work in flight uses it.
     unsafe fn free(&self, side: Side, address: u64, bytes: usize);
 
-    fn new_queue(self: Arc<Self>) -> Result<Arc<dyn Queue>>;
+    /// Work of a higher `priority` is started first. Ordinary queues have 0.
+    fn new_queue(self: Arc<Self>, priority: u32) -> Result<Arc<dyn Queue>>;
+
+    /// The handle by which kernels sample a texture, and what keeps that valid.
+    fn texture(self: Arc<Self>, _: &TextureLayout) -> Result<(u64, Box<dyn Portable>)> {
+        Ok((0, Box::new(())))
+    }
+
+    /// Its memory that other processes can map.
+    #[cfg(target_os = "linux")]
+    fn shareable(self: Arc<Self>) -> Arc<dyn super::Shareable> {
+        Arc::new(super::shareable::OnHost)
+    }
 
     /// Takes in a queue that was made beside one of its own, by way of [`Queue::native`].
     fn adopt(self: Arc<Self>, queue: Arc<dyn Queue>) -> Arc<dyn Queue> {
@@ -87,6 +99,16 @@ pub(crate) trait Queue: Portable {
     fn follow(&self, other: &dyn Queue) -> Result<()>;
 
     fn mark(&self) -> Result<Box<dyn Marker>>;
+
+    /// Starts to move some unified memory to one `side`. It is only a hint.
+    fn prefetch(&self, _address: u64, _bytes: usize, _to: Side) -> Result<()> {
+        Ok(())
+    }
+
+    /// Lets its copies write the memory of another device's queue, and says whether that is possible.
+    fn connect(&self, _other: &dyn Queue) -> bool {
+        false
+    }
 
     /// The number of the graph that other code is capturing its work into, if there is one.
     fn capture(&self) -> Result<Option<u64>> {

@@ -11,6 +11,7 @@ pub(crate) struct Context {
     pub profile: Profile,
     /// Nothing here may be touched in a child of that process, not even the lock.
     pub process: Process,
+    pub backend: Arc<dyn Backend>,
     pub(super) default_queue: Arc<dyn Queue>,
     /// Tells two openings of one device apart in messages.
     serial: usize,
@@ -20,11 +21,12 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn open(backend: Arc<dyn Backend>) -> Result<Arc<Self>> {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
-        let default_queue = backend.clone().new_queue()?;
+        let default_queue = backend.clone().new_queue(0)?;
         Ok(Arc::new(Self {
             profile: backend.profile().clone(),
             process: Process::current(),
-            state: Mutex::new(State::new(backend, default_queue.clone())?),
+            state: Mutex::new(State::new(backend.clone(), default_queue.clone())?),
+            backend,
             default_queue,
             serial: OPENED.fetch_add(1, Ordering::Relaxed) + 1,
         }))

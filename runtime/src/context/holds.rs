@@ -49,9 +49,14 @@ impl Holds {
     /// Takes a block that its owner has dropped, if a graph uses it, and says whether it did.
     #[inline]
     pub(super) fn take(&mut self, block: BlockId) -> bool {
-        let is_held = self.graphs.iter().any(|hold| hold.blocks.contains_key(&block));
+        let is_held = self.has(block);
         self.dropped.extend(is_held.then_some(block));
         is_held
+    }
+
+    #[inline]
+    pub(super) fn has(&self, block: BlockId) -> bool {
+        self.graphs.iter().any(|hold| hold.blocks.contains_key(&block))
     }
 
     /// Forgets the graphs that are gone, and gives `free` each dropped block that only they used.

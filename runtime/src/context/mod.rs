@@ -1,14 +1,16 @@
 //! One device's state, which all the handles to it share.
 //!
 //! A [`Context`] has one lock, around its [`State`]. That joins five parts, each with an invariant of its
-//! own: `order`, `pool`, `holds`, `modules` and `faults`.
+//! own: `order`, `pool`, `holds`, `modules` and `faults`. `allocation` has those of its methods that concern memory.
 
+mod allocation;
 mod chain;
 mod device;
 mod faults;
 mod holds;
 mod modules;
 mod order;
+mod pages;
 mod pool;
 mod state;
 mod stream;

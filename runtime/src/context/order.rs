@@ -5,14 +5,16 @@
 //! Each block of memory lists the streams that have used it. A stream waits for another only when
 //! that list shows a conflict which it has not already waited past.
 
+use super::BlockId;
 use crate::backend::Queue;
 use crate::error::Result;
 use crate::kernel::Parameter;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(crate) type StreamId = usize;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Read,
     Write,
@@ -22,6 +24,12 @@ impl Access {
     /// What a kernel does with the view that it is given for a parameter.
     pub(crate) fn of(parameter: &Parameter) -> Self {
         if parameter.written.is_some() { Self::Write } else { Self::Read }
+    }
+
+    /// Lists a block for this access, unless it is listed for writing already.
+    pub(crate) fn add_to(self, uses: &mut BTreeMap<BlockId, Self>, block: BlockId) {
+        let listed = uses.entry(block).or_insert(self);
+        *listed = self.max(*listed);
     }
 }
 

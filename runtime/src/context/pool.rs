@@ -2,25 +2,25 @@
 //!
 //! Invariant: every block is live or cached, and no allocation takes the live bytes past the limit.
 //!
-//! A block is one allocation of the back end's, and is never split. So all that is cached can be
-//! given back, and the driver can map its pages into a larger block. A cached block keeps its list
-//! of uses, which orders the next owner's work after the last one's.
+//! A large block is one allocation of the back end's, and is never split. So it can be given back, and
+//! the driver can map its pages into a larger block. Small blocks share [`Pages`]. A cached block keeps
+//! its list of uses, which orders the next owner's work after the last one's.
 
 use super::order::Uses;
-use crate::backend::{ALIGNMENT, Backend, Side, host_memory};
+use super::pages::{Move, PAGE, Pages, Resident};
+use crate::backend::{ALIGNMENT, Backend, Portable, Side, host_memory};
 use crate::error::{Error, OutOfMemory, Result};
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 pub(crate) type BlockId = usize;
 
 /// Stands for any memory that has been imported. One stream has it, so its uses need no ordering.
 pub(crate) const IMPORTED: BlockId = usize::MAX;
 
-/// The size of the driver's pages. It packs smaller blocks into shared ones.
-const PAGE: usize = 2 << 20;
-/// A system that overcommits never refuses memory, so the CPU device caches little.
-const MOST_CACHED_ON_CPU: u64 = 256 << 20;
+/// A system that overcommits never refuses memory, so little of the CPU device's is cached, or of unified memory.
+const MOST_OVERCOMMITTED: u64 = 256 << 20;
+const MOST_RETIRED: usize = 1024;
 
 /// How a device's memory is being used, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,13 @@ struct Block {
     /// The bytes that its owner asked for. Zero while it is cached.
     len: usize,
     uses: Uses,
+    is_in_page: bool,
+    /// Whether other code has seen its address, so that it can never be moved.
+    is_fixed: bool,
+    /// It cannot be moved while this is alive.
+    pin: Weak<()>,
+    /// The driver's object that describes it, which work in flight may need after its owner has gone.
+    companion: Option<Box<dyn Portable>>,
 }
 
 pub(super) struct Pool {
@@ -59,8 +66,13 @@ pub(super) struct Pool {
     limit: Option<u64>,
     live: u64,
     peak: u64,
-    /// Of the device's memory, and of the host's.
-    cached: [u64; 2],
+    /// By side.
+    cached: [u64; 3],
+    pages: Pages,
+    /// Whether new small blocks go into those.
+    pub packs: bool,
+    /// The companions of blocks that have been given back.
+    retired: Vec<Box<dyn Portable>>,
 }
 
 /// What is allocated for `bytes`: whole pages, or one of eight sizes to each power of two.
@@ -72,7 +84,7 @@ fn capacity_for(bytes: usize) -> usize {
 
 impl Pool {
     pub(super) fn new(backend: Arc<dyn Backend>, total_bytes: u64) -> Self {
-        let (blocks, vacant, cache) = Default::default();
+        let (blocks, vacant, cache, pages, retired) = Default::default();
         Self {
             backend,
             total_bytes,
@@ -82,24 +94,18 @@ impl Pool {
             limit: None,
             live: 0,
             peak: 0,
-            cached: [0; 2],
+            cached: [0; 3],
+            pages,
+            packs: false,
+            retired,
         }
     }
 
-    /// A block and its address. `None` means that there is no room, at least beside what is cached.
-    pub(super) fn allocate(
-        &mut self,
-        side: Side,
-        requested: u128,
-    ) -> Result<Option<(BlockId, u64)>> {
-        let total = if side == Side::Device { self.total_bytes } else { host_memory::total() };
-        let most = total.min(self.limit_on(side).unwrap_or(u64::MAX));
-        if requested > most.into() {
-            return Err(Error::TooLarge { device: self.name_of(side), requested, most });
-        }
-        let bytes = requested as usize;
+    /// `None` means that there is no room, at least beside what is cached.
+    pub(super) fn allocate(&mut self, side: Side, requested: u128) -> Result<Option<BlockId>> {
+        let bytes = self.check_size(side, requested, self.limit_on(side))?;
         if bytes == 0 {
-            return Ok(Some((self.add(side, 0, 0, 0), ALIGNMENT as u64)));
+            return Ok(Some(self.add(side, ALIGNMENT as u64, 0, 0)));
         }
         if self.allows(side, bytes as u64)
             && let Some(found) = self.reuse(side, bytes)
@@ -110,8 +116,41 @@ impl Pool {
             return Ok(None);
         }
         let capacity = capacity_for(bytes);
-        let address = self.backend.allocate(side, capacity)?;
-        Ok(address.map(|address| (self.add(side, address, capacity, bytes), address)))
+        let address = match self.goes_in_page(side, capacity) {
+            true => self.place_in_page(capacity)?,
+            false => self.backend.allocate(side, capacity)?,
+        };
+        Ok(address.map(|address| self.add(side, address, capacity, bytes)))
+    }
+
+    /// Refuses what could never fit.
+    #[inline]
+    pub(super) fn check_size(
+        &self,
+        side: Side,
+        requested: u128,
+        limit: Option<u64>,
+    ) -> Result<usize> {
+        let total = if side == Side::Device { self.total_bytes } else { host_memory::total() };
+        let most = total.min(limit.unwrap_or(u64::MAX));
+        if requested > most.into() {
+            return Err(Error::TooLarge { device: self.name_of(side), requested, most });
+        }
+        Ok(requested as usize)
+    }
+
+    fn goes_in_page(&self, side: Side, capacity: usize) -> bool {
+        self.packs && side == Side::Device && (1..PAGE).contains(&capacity)
+    }
+
+    fn place_in_page(&mut self, capacity: usize) -> Result<Option<u64>> {
+        loop {
+            if let Some(address) = self.pages.take(capacity) {
+                return Ok(Some(address));
+            }
+            let Some(page) = self.backend.allocate(Side::Device, PAGE)? else { return Ok(None) };
+            self.pages.add(page);
+        }
     }
 
     /// Live blocks stay, even past the limit.
@@ -119,7 +158,7 @@ impl Pool {
         self.limit = bytes;
     }
 
-    fn limit_on(&self, side: Side) -> Option<u64> {
+    pub(super) fn limit_on(&self, side: Side) -> Option<u64> {
         self.limit.filter(|_| side == Side::Device)
     }
 
@@ -129,7 +168,7 @@ impl Pool {
     }
 
     /// A cached block for `bytes`, which is at most an eighth larger than a new one would be.
-    fn reuse(&mut self, side: Side, bytes: usize) -> Option<(BlockId, u64)> {
+    fn reuse(&mut self, side: Side, bytes: usize) -> Option<BlockId> {
         let capacity = capacity_for(bytes);
         let id = self
             .cache
@@ -137,11 +176,21 @@ impl Pool {
             .find_map(|(_, blocks)| blocks.pop())?;
         self.cached[side as usize] -= self.blocks[id].capacity as u64;
         self.hand_out(id, bytes);
-        Some((id, self.blocks[id].address))
+        Some(id)
     }
 
     fn add(&mut self, side: Side, address: u64, capacity: usize, bytes: usize) -> BlockId {
-        let block = Block { side, address, capacity, len: 0, uses: Uses::new() };
+        let block = Block {
+            side,
+            address,
+            capacity,
+            len: 0,
+            uses: Uses::new(),
+            is_in_page: self.goes_in_page(side, capacity),
+            is_fixed: false,
+            pin: Weak::new(),
+            companion: None,
+        };
         let id = self.vacant.pop().unwrap_or(self.blocks.len());
         match self.blocks.get_mut(id) {
             Some(place) => *place = block,
@@ -162,6 +211,10 @@ impl Pool {
     pub(super) fn give_back(&mut self, id: BlockId) {
         let block = &mut self.blocks[id];
         let len = std::mem::take(&mut block.len);
+        (block.is_fixed, block.pin) = (false, Weak::new());
+        if let Some(companion) = block.companion.take() {
+            self.retired.push(companion);
+        }
         self.live -= if block.side == Side::Device { len as u64 } else { 0 };
         if block.capacity == 0 {
             return self.vacant.push(id);
@@ -175,13 +228,67 @@ impl Pool {
         &mut self.blocks[id].uses
     }
 
+    #[inline]
+    pub(super) fn address(&self, id: BlockId) -> u64 {
+        self.blocks[id].address
+    }
+
+    /// Keeps a block where it is for as long as its owner has it.
+    #[inline]
+    pub(super) fn fix(&mut self, id: BlockId) {
+        self.blocks[id].is_fixed = true;
+    }
+
+    /// Keeps a block where it is until the result is dropped.
+    pub(super) fn pin(&mut self, id: BlockId) -> Arc<()> {
+        let pin = self.blocks[id].pin.upgrade().unwrap_or_default();
+        self.blocks[id].pin = Arc::downgrade(&pin);
+        pin
+    }
+
+    pub(super) fn is_pinned(&self, id: BlockId) -> bool {
+        self.blocks[id].pin.strong_count() > 0
+    }
+
+    pub(super) fn accompany(&mut self, id: BlockId, companion: Box<dyn Portable>) {
+        (self.blocks[id].is_fixed, self.blocks[id].companion) = (true, Some(companion));
+    }
+
+    pub(super) fn forget_companions(&mut self) {
+        self.blocks.iter_mut().for_each(|block| std::mem::forget(block.companion.take()));
+    }
+
+    /// As [`Pages::plan`].
+    pub(super) fn plan_moves(&self) -> Vec<Vec<Move>> {
+        let in_pages = self.blocks.iter().enumerate().filter(|(_, block)| block.is_in_page);
+        self.pages.plan(in_pages.map(|(id, block)| Resident {
+            block: id,
+            address: block.address,
+            capacity: block.capacity,
+            is_movable: !block.is_fixed && !self.is_pinned(id),
+        }))
+    }
+
+    /// Notes that a block has been copied, and that no work in flight uses its old place.
+    pub(super) fn note_moved(&mut self, (resident, to): Move) {
+        self.pages.claim(to, resident.capacity);
+        self.pages.release(resident.address, resident.capacity);
+        self.blocks[resident.block].address = to;
+    }
+
     pub(super) fn cached(&self, side: Side) -> u64 {
         self.cached[side as usize]
     }
 
-    /// Whether the cache should be released, though no allocation has failed.
-    pub(super) fn is_hoarding(&self) -> bool {
-        self.cached(Side::Device) > MOST_CACHED_ON_CPU && !self.backend.profile().is_gpu
+    /// Whether the cache should be released, though no allocation on that `side` has failed.
+    #[inline]
+    pub(super) fn is_hoarding(&self, side: Side) -> bool {
+        self.cached(side) > MOST_OVERCOMMITTED
+            && (side == Side::Unified || !self.backend.profile().is_gpu)
+    }
+
+    pub(super) fn has_many_retired(&self) -> bool {
+        self.retired.len() > MOST_RETIRED
     }
 
     /// Gives every cached block back to the back end.
@@ -190,21 +297,39 @@ impl Pool {
     ///
     /// No work is in flight.
     pub(super) unsafe fn release_cache(&mut self) {
-        self.cached = [0; 2];
+        self.cached = [0; 3];
+        self.retired.clear();
         for id in std::mem::take(&mut self.cache).into_values().flatten() {
             let block = &mut self.blocks[id];
-            // SAFETY: by this function's contract, and with no capacity the block is never used again.
-            unsafe {
-                self.backend.free(block.side, block.address, std::mem::take(&mut block.capacity))
-            };
+            let capacity = std::mem::take(&mut block.capacity);
+            if std::mem::take(&mut block.is_in_page) {
+                self.pages.release(block.address, capacity);
+            } else {
+                // SAFETY: by this function's contract, and with no capacity the block is never used again.
+                unsafe { self.backend.free(block.side, block.address, capacity) };
+            }
             self.vacant.push(id);
+        }
+        self.free_empty_pages();
+    }
+
+    pub(super) fn free_empty_pages(&mut self) {
+        for page in self.pages.surplus() {
+            // SAFETY: no block lies in it, and a hole has no work in flight.
+            unsafe { self.backend.free(Side::Device, page, PAGE) };
         }
     }
 
     /// Why there is no room for an allocation, though the `cached` bytes have been released for it.
     #[cold]
-    pub(super) fn shortage(&self, side: Side, requested: u64, cached: u64) -> Result<Error> {
-        let limit = self.limit.filter(|_| !self.allows(side, requested));
+    pub(super) fn shortage(
+        &self,
+        side: Side,
+        requested: u64,
+        cached: u64,
+        limit: Option<u64>,
+    ) -> Result<Error> {
+        let limit = limit.filter(|_| !self.allows(side, requested));
         let (free, stranded) = if side == Side::Device && self.backend.profile().is_gpu {
             (self.backend.memory()?.0, self.stranded())
         } else {
@@ -226,6 +351,7 @@ impl Pool {
         match side {
             Side::Device => self.backend.profile().name.clone(),
             Side::Host => "the host, as pinned memory".into(),
+            Side::Unified => "the host, as unified memory".into(),
         }
     }
 
@@ -262,7 +388,7 @@ mod tests {
     }
 
     fn allocate(pool: &mut Pool, bytes: usize) -> Option<BlockId> {
-        pool.allocate(Side::Device, bytes as u128).unwrap().map(|(block, _)| block)
+        pool.allocate(Side::Device, bytes as u128).unwrap()
     }
 
     #[test]

@@ -4,8 +4,8 @@ use super::faults::{Faults, Launches};
 use super::holds::Holds;
 use super::modules::Modules;
 use super::order::{Access, Order, StreamId};
-use super::pool::{BlockId, IMPORTED, MemoryStats, Pool};
-use crate::backend::{Backend, Queue, Replay, Side, Start, Step};
+use super::pool::{BlockId, IMPORTED, Pool};
+use crate::backend::{Backend, Queue, Replay, Start, Step};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use std::sync::Arc;
@@ -16,11 +16,11 @@ pub(crate) struct State {
     /// Whether every submission is waited for.
     is_blocking: bool,
     order: Order,
-    pool: Pool,
-    holds: Holds,
+    pub(super) pool: Pool,
+    pub(super) holds: Holds,
     faults: Faults,
-    backend: Arc<dyn Backend>,
-    default_queue: Arc<dyn Queue>,
+    pub(super) backend: Arc<dyn Backend>,
+    pub(super) default_queue: Arc<dyn Queue>,
 }
 
 impl State {
@@ -45,6 +45,8 @@ impl State {
     /// A back end that compares waits for each launch anyway, so a fault there has one suspect.
     pub(crate) fn set_blocking(&mut self, is_blocking: bool) {
         self.is_blocking = is_blocking || self.backend.profile().is_comparing;
+        // A sanitizer sees where a block ends only if that is an allocation of its own.
+        self.pool.packs = self.backend.profile().is_gpu && !is_blocking;
     }
 
     /// Submits `work` after whatever conflicts with its `uses`.
@@ -82,8 +84,8 @@ impl State {
         let held = self.holds.of(capture, &**self.order.queue(stream))?;
         for (block, access) in uses {
             self.order.capture(stream, self.pool.uses(block), access)?;
-            let kept = held.entry(block).or_insert(access);
-            *kept = if access == Access::Write { access } else { *kept };
+            self.pool.fix(block);
+            access.add_to(held, block);
         }
         Ok(())
     }
@@ -158,74 +160,16 @@ impl State {
         if self.modules.load(kernel)? {
             return Ok(());
         }
-        self.release_cache()?;
+        self.make_room()?;
         self.modules.load(kernel)?.then_some(()).ok_or_else(|| Error::System {
             action: format!("load kernel `{}` on {}", kernel.name, self.backend.profile().name),
             cause: "its memory is full; drop some buffers".into(),
         })
     }
 
-    /// A block and its address: from the cache, else from the back end, else after releasing the cache.
-    pub(crate) fn allocate(&mut self, side: Side, bytes: u128) -> Result<(BlockId, u64)> {
-        self.holds.sweep(|block| self.pool.give_back(block));
-        if let Some(found) = self.pool.allocate(side, bytes)? {
-            return Ok(found);
-        }
-        let cached = self.pool.cached(side);
-        self.release_cache()?;
-        match self.pool.allocate(side, bytes)? {
-            Some(found) => Ok(found),
-            None => Err(self.pool.shortage(side, bytes as u64, cached)?),
-        }
-    }
-
-    pub(crate) fn deallocate(&mut self, block: BlockId) {
-        if !self.holds.take(block) {
-            self.pool.give_back(block);
-        }
-        if self.pool.is_hoarding() {
-            let _ = self.release_cache();
-        }
-    }
-
-    /// Gives every cached block back.
-    pub(crate) fn release_cache(&mut self) -> Result<()> {
-        self.finish_all()?;
-        self.holds.sweep(|block| self.pool.give_back(block));
-        // SAFETY: nothing is in flight.
-        unsafe { self.pool.release_cache() };
-        Ok(())
-    }
-
-    /// For when the device's last handle goes.
-    pub(super) fn close(&mut self) {
-        let _ = self.release_cache();
-        if !self.holds.is_empty() {
-            // Another library's graph may still run its kernels.
-            std::mem::forget(self.backend.clone());
-        }
-    }
-
-    pub(crate) fn set_memory_limit(&mut self, bytes: Option<u64>) -> Result<()> {
-        self.pool.set_limit(bytes);
-        self.release_cache()
-    }
-
-    pub(crate) fn memory_stats(&self) -> Result<MemoryStats> {
-        self.pool.stats()
-    }
-
-    /// Registers a new queue, or one that was `made` beside one of the back end's own.
-    pub(super) fn add_stream(
-        &mut self,
-        made: Option<Arc<dyn Queue>>,
-    ) -> Result<(StreamId, Arc<dyn Queue>)> {
-        let backend = self.backend.clone();
-        let queue = match made {
-            Some(queue) => backend.adopt(queue),
-            None => backend.new_queue()?,
-        };
-        Ok((self.order.add(queue.clone()), queue))
+    /// Registers a queue that the back end has made.
+    pub(super) fn add_stream(&mut self, queue: Arc<dyn Queue>) -> StreamId {
+        self.order.add(queue)
     }
 
     /// Frees the number of a stream that has finished its work.
@@ -252,8 +196,10 @@ impl State {
 
     /// Orders work on a block that other code is about to put on a stream.
     pub(crate) fn lend(&mut self, stream: StreamId, block: BlockId, access: Access) -> Result<()> {
+        if block == IMPORTED {
+            return Ok(());
+        }
         match self.order.queue(stream).capture()? {
-            _ if block == IMPORTED => Ok(()),
             Some(capture) => self.hold(stream, capture, &mut [(block, access)].into_iter()),
             None => self.order.lend(stream, self.pool.uses(block), access),
         }
@@ -264,7 +210,7 @@ impl State {
         self.finish_all().and_then(|()| self.collect())
     }
 
-    fn finish_all(&mut self) -> Result<()> {
+    pub(super) fn finish_all(&mut self) -> Result<()> {
         self.order.queues().try_for_each(|(_, queue)| queue.sync())?;
         self.faults.note_finished(self.faults.launches());
         Ok(())
@@ -301,23 +247,5 @@ impl State {
     /// The error as its caller is to see it.
     pub(crate) fn explain(&mut self, error: Error) -> Error {
         self.faults.explain(error)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::backend::fake::Fake;
-
-    #[test]
-    fn the_cache_is_released_only_after_all_work_and_before_an_allocation_fails() {
-        let fake = Arc::new(Fake::with_memory(1024));
-        let mut state = State::new(fake.clone(), fake.queue("default")).unwrap();
-        let (block, _) = state.allocate(Side::Device, 256).unwrap();
-        state.deallocate(block);
-        fake.calls();
-        state.allocate(Side::Device, 1024).unwrap();
-        assert_eq!(fake.calls(), ["allocate 1024", "sync default", "free 256", "allocate 1024"]);
-        assert!(matches!(state.allocate(Side::Device, 1), Err(Error::OutOfMemory(_))));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::order::Order;
 use super::{Context, StreamId};
-use crate::backend::Queue;
+use crate::backend::{Backend, Queue};
 use crate::error::Result;
 use std::sync::Arc;
 
@@ -36,10 +36,15 @@ impl RawStream {
         Self { context, id: Order::DEFAULT_STREAM, queue, _registration: None }
     }
 
-    /// Another stream of its device: a new one, or one on a queue that has been `made` already.
-    pub(crate) fn sibling(&self, made: Option<Arc<dyn Queue>>) -> Result<Self> {
+    /// Another stream of its device, on the queue that the back end is asked to `make`.
+    pub(crate) fn sibling(
+        &self,
+        make: impl FnOnce(Arc<dyn Backend>) -> Result<Arc<dyn Queue>>,
+    ) -> Result<Self> {
         let context = self.context.clone();
-        let (id, queue) = context.with(|state| state.add_stream(made))?;
+        let (id, queue) = context.with(|state| {
+            make(context.backend.clone()).map(|queue| (state.add_stream(queue.clone()), queue))
+        })?;
         let registration = Registration { context: context.clone(), id, queue: queue.clone() };
         Ok(Self { context, id, queue, _registration: Some(Arc::new(registration)) })
     }

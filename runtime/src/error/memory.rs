@@ -20,7 +20,7 @@ pub struct OutOfMemory {
     pub free: u64,
     /// The limit that was set, if that is what refused it.
     pub limit: Option<u64>,
-    /// Whether enough bytes are unused, but lie in pages that live buffers partly fill.
+    /// Whether enough bytes are unused, but lie in pages whose live buffers could not be moved together.
     pub is_fragmented: bool,
     pub(crate) stranded: u64,
 }
@@ -39,6 +39,7 @@ impl fmt::Display for OutOfMemory {
             None if self.is_fragmented => write!(
                 f,
                 "  the cause is fragmentation: another {stranded} are unused in pages that live buffers partly fill\n  \
+                 a small buffer cannot be moved once it has been lent or given to an `unsafe` kernel, or while a graph has it\n  \
                  help: hold many small arrays as views of one buffer, or allocate the large one first"
             ),
             None => f.write_str("  the cause is not fragmentation\n  help: drop buffers, work in batches, or see what else holds the memory"),

@@ -36,6 +36,12 @@ pub enum Error {
     },
     /// The driver sees no GPU.
     NoDevice,
+    /// The program was built where kernels cannot be compiled for a GPU, so they run only on the CPU device.
+    #[non_exhaustive]
+    NoPtx {
+        /// The operating system that built it, such as `windows`.
+        platform: &'static str,
+    },
     /// There is no GPU of that number.
     #[non_exhaustive]
     BadOrdinal {
@@ -140,6 +146,12 @@ pub enum Error {
         /// The process that used it.
         user: u32,
     },
+    /// The handle of a buffer that processes share cannot be opened, or its contents cannot be trusted.
+    #[non_exhaustive]
+    BadHandle {
+        /// Why, and the way out.
+        reason: String,
+    },
     /// A launch would break one of the device's limits, so was not made.
     Refused(Box<Refusal>),
     /// The driver could not compile a kernel's PTX.
@@ -194,6 +206,14 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::NoPtx { platform } => write!(
+                f,
+                "this program cannot use a GPU: it was built on {platform}, and Warpfit makes PTX only on Linux\n  \
+                 help: build it on Linux or under WSL 2, with `--target` for a Windows program, or use `Device::cpu()`"
+            ),
+            Self::NoDriver if cfg!(windows) => f.write_str(
+                "the NVIDIA driver's library, nvcuda.dll, cannot be loaded\n  help: install the driver, or use `Device::cpu()`",
+            ),
             Self::NoDriver => f.write_str(
                 "the NVIDIA driver's library, libcuda.so.1, cannot be loaded\n  \
                  help: install the driver, start the container with `--gpus all`, or use `Device::cpu()`",
@@ -224,7 +244,7 @@ impl fmt::Display for Error {
                 Count(*requested),
                 Count(*most)
             ),
-            Self::BadView { reason } | Self::Unsupported { reason } => f.write_str(reason),
+            Self::BadView { reason } | Self::BadHandle { reason } | Self::Unsupported { reason } => f.write_str(reason),
             Self::LengthMismatch { operation, argument, found, expected, because } => write!(
                 f,
                 "`{operation}` needs `{argument}` to have a length of {}, and it has {}:\n  {because}\n  \
@@ -248,7 +268,7 @@ impl fmt::Display for Error {
             Self::Forked { what, owner, user } => write!(
                 f,
                 "{what} belongs to process {owner}, and cannot be used in process {user} after a fork\n  \
-                 help: start workers with `std::process::Command`, or fork before opening any GPU"
+                 help: start workers with `std::process::Command`, or fork before opening any GPU; they can share an `ipc_buffer`"
             ),
             Self::Refused(refusal) => refusal.fmt(f),
             Self::Jit { kernel, device, log } => write!(

@@ -8,7 +8,7 @@ use crate::backend::cuda::{self, Gpu, GpuInfo};
 use crate::context::{Context, MemoryStats, RawStream};
 use crate::error::{Error, Result};
 use crate::interop;
-use crate::memory::Pinned;
+use crate::memory::{Pinned, Unified};
 use crate::plan::{self, GpuModel};
 use cudarc::driver::CudaStream;
 use std::fmt;
@@ -28,7 +28,7 @@ pub struct Device {
 }
 
 impl Device {
-    /// The first GPU, or the CPU if the machine has no NVIDIA driver or GPU.
+    /// The first GPU, or the CPU if the machine has no NVIDIA driver or GPU, or the program was not built on Linux.
     ///
     /// A GPU that is there and fails is an error. `WARPFIT_DEVICE` overrides the choice: `cuda`,
     /// `cuda:N`, `cuda:most-free`, `cpu`, `cpu:checked`, or a generation such as `cpu:sm_75`.
@@ -37,7 +37,7 @@ impl Device {
         match std::env::var_os("WARPFIT_DEVICE").filter(|name| !name.is_empty()) {
             Some(name) => Self::named(&name.to_string_lossy()),
             None => match Self::cuda(0) {
-                Err(Error::NoDriver | Error::NoDevice) => Self::cpu(),
+                Err(Error::NoDriver | Error::NoDevice | Error::NoPtx { .. }) => Self::cpu(),
                 gpu => gpu,
             },
         }
@@ -139,7 +139,15 @@ impl Device {
 
     /// A new stream, whose work may overlap that of the others.
     pub fn stream(&self) -> Result<Stream> {
-        self.raw.sibling(None).map(|raw| Stream { raw })
+        self.stream_with_priority(0)
+    }
+
+    /// A new stream whose waiting blocks start before those of streams with a lower priority. Blocks that have started run on.
+    ///
+    /// Other streams have priority 0. A GPU has only a few levels, and takes any higher number for its highest. On the CPU device,
+    /// no work ever waits.
+    pub fn stream_with_priority(&self, priority: u32) -> Result<Stream> {
+        self.raw.sibling(|backend| backend.new_queue(priority)).map(|raw| Stream { raw })
     }
 
     /// Makes one of cudarc's streams, on the same GPU, a stream of this device.
@@ -155,7 +163,32 @@ impl Device {
         Pinned::filled(&self.raw.context, len, value)
     }
 
-    /// Has every launch wait for its kernel, so that a fault names the right one.
+    /// Unified memory that holds `len` copies of `value`. It may be larger than the GPU's memory, and does not count towards its limit.
+    ///
+    /// It is an error on GPUs that cannot share pages with a running host, such as those under Windows.
+    pub fn unified<T: DeviceCopy>(&self, len: usize, value: T) -> Result<Unified<T>> {
+        Unified::filled(&self.raw.context, len, value)
+    }
+
+    /// A buffer of `len` zeros that other processes can open. It does not count towards this device's limit or its statistics.
+    #[cfg(target_os = "linux")]
+    pub fn ipc_buffer<T: warpfit_device::Pod>(&self, len: usize) -> Result<super::IpcBuffer<T>> {
+        super::IpcBuffer::zeros(self, len)
+    }
+
+    /// Opens the buffer that another process has made, from its [`handle`](super::IpcBuffer::handle).
+    ///
+    /// The error is [`BadHandle`](Error::BadHandle) if that process has dropped it, or if it has other elements or is on another device.
+    #[cfg(target_os = "linux")]
+    pub fn open_ipc_buffer<T: warpfit_device::Pod>(
+        &self,
+        handle: &str,
+    ) -> Result<super::IpcBuffer<T>> {
+        super::IpcBuffer::open(self, handle)
+    }
+
+    /// Has every launch wait for its kernel, so that a fault names the right one. New small buffers then share no pages,
+    /// so that `compute-sanitizer` sees where each ends.
     /// `WARPFIT_BLOCKING=1` turns it on from the start.
     pub fn set_blocking(&self, is_blocking: bool) -> Result<()> {
         self.raw.context.with(|state| {
@@ -170,9 +203,9 @@ impl Device {
     }
 
     /// Gives the memory of dropped buffers back to the driver, for other libraries and processes.
-    /// It waits for all work first.
+    /// It waits for all work first, and moves small buffers together.
     pub fn trim(&self) -> Result<()> {
-        self.raw.context.with(|state| state.release_cache())
+        self.raw.context.with(|state| state.make_room())
     }
 
     /// Limits the bytes in its buffers, or lifts the limit. Existing buffers stay.

@@ -41,7 +41,7 @@ impl Graph {
         context.check_owns(&self.context, "launch", "the graph")?;
         let uses = self.memory.uses();
         context.with(|state| {
-            self.memory.check_imports(*id)?;
+            self.memory.check_usable(*id)?;
             // SAFETY: each step was checked when it was recorded, and `uses` is all their memory.
             state.submit(*id, uses, |state| unsafe { self.chain.run(state, &**queue) })
         })

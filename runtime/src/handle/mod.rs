@@ -10,6 +10,8 @@ mod device;
 mod event;
 mod explainer;
 mod graph;
+#[cfg(target_os = "linux")]
+mod ipc;
 mod overridden;
 mod stream;
 mod target;
@@ -19,6 +21,8 @@ pub use device::Device;
 pub use event::{Completion, Event};
 pub use explainer::Explainer;
 pub use graph::{Graph, Recorder, start_in_order};
+#[cfg(target_os = "linux")]
+pub use ipc::IpcBuffer;
 pub use overridden::{Overridden, TargetOfUnsafe, launch_fastest, launch_unsafe};
 pub use stream::Stream;
 pub use target::{Target, launch};

@@ -1,18 +1,21 @@
 //! A sequence of work on a device.
 
 use super::{Buffer, Device, Event, Explainer, Graph, Recorder};
+use crate::backend::Side;
 use crate::context::RawStream;
 use crate::error::{Error, Result};
 use crate::interop::{self, Exported, ExportedMut, Importer};
 use crate::kernel::Layout;
 use crate::launch::Report;
 use crate::memory::{
-    AsElements, AsElementsMut, AsView, AsViewMut, Elements, Pinned, RawView, View, ViewMut, fill,
-    transfer,
+    AsElements, AsElementsMut, AsView, AsViewMut, Elements, Pinned, RawView, Texture, Unified,
+    View, ViewMut, fill, transfer,
 };
 use cudarc::driver::{CudaStream, CudaView, CudaViewMut};
 use std::fmt;
 use std::sync::Arc;
+use warpfit_device::__private::Sampling;
+use warpfit_device::texture::{Edge, Filter, Texel};
 use warpfit_device::{Composite, DeviceCopy, Pod};
 
 /// A sequence of work on a device, from [`Device::stream`]. A `Device` is its own default stream.
@@ -97,16 +100,48 @@ impl Stream {
     }
 
     /// A buffer on this stream's device with a copy of `source`, row by row. That may be on any device.
-    /// From another, it goes by way of the host.
+    /// From another GPU it goes directly where the driver allows that, and otherwise by way of the host. Both ways wait for the copy.
     pub fn transfer<T: Copy>(&self, source: &impl AsElements<T>) -> Result<Buffer<T>> {
         let from = source.__elements();
-        if !Arc::ptr_eq(&from.raw.memory.context, &self.raw.context) {
-            return self.upload_plain(&transfer::to_vec(from.raw)?);
+        let home = RawStream::default_of(from.raw.memory.context.clone());
+        if !Arc::ptr_eq(&home.context, &self.raw.context) {
+            self.raw.context.check_usable()?;
+            if !home.context.with(|_| Ok(home.queue.connect(&*self.raw.queue)))? {
+                return self.upload_plain(&transfer::to_vec(from.raw)?);
+            }
+            let buffer = Buffer::unwritten(&self.raw.context, from.raw.layout.len())?;
+            return transfer::copy_across::<T>(from.raw, buffer.view().raw.memory).map(|()| buffer);
         }
         let buffer = self.written_next("transfer", from.raw.layout.len())?;
         let raw = RawView { layout: Layout::dense(from.raw.layout.extent), ..buffer.view().raw };
         transfer::copy::<T>(&self.raw, "copy", from, Elements { raw, ..from })?;
         Ok(buffer)
+    }
+
+    /// A texture with a copy of a 2-D view, which has from 1 to 65,000 texels along each axis.
+    pub fn texture<T: Texel>(
+        &self,
+        texels: &impl AsView<T, 2>,
+        filter: Filter,
+        edge: Edge,
+    ) -> Result<Texture<T>> {
+        texels.view().raw.check_owner(&self.raw, "texture", "texels")?;
+        let mut texture = Texture::unwritten(
+            &self.raw.context,
+            texels.view().shape(),
+            Sampling { filter, edge },
+        )?;
+        self.copy(texels, &mut texture).map(|()| texture)
+    }
+
+    /// Starts to move unified memory to the GPU, after the work that writes it. Kernels then need not fetch it page by page.
+    pub fn prefetch<T: DeviceCopy>(&self, memory: &Unified<T>) -> Result<()> {
+        memory.prefetch(&self.raw, Side::Device)
+    }
+
+    /// As [`prefetch`](Self::prefetch), but to the host.
+    pub fn prefetch_to_host<T: DeviceCopy>(&self, memory: &Unified<T>) -> Result<()> {
+        memory.prefetch(&self.raw, Side::Host)
     }
 
     /// A buffer that the caller's next step fills. In a capture that step would not run.

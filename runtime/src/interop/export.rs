@@ -16,6 +16,7 @@ pub struct Exported<'a, T> {
     stream: &'a RawStream,
     queue: &'a CudaQueue,
     raw: RawView<'a>,
+    address: u64,
     element: PhantomData<fn(T) -> T>,
 }
 
@@ -28,7 +29,11 @@ impl<'a, T> Exported<'a, T> {
         raw.check_whole_rows("export", "view")?;
         let queue = cuda_queue(stream)?;
         queue.expose();
-        Ok(Self { stream, queue, raw, element: PhantomData })
+        let address = stream.context.with(|state| {
+            state.fix(raw.memory.block);
+            Ok(raw.address(state))
+        })?;
+        Ok(Self { stream, queue, raw, address, element: PhantomData })
     }
 
     /// Orders what cudarc is about to put on `user`. cudarc's traits cannot fail, so an error is
@@ -43,7 +48,7 @@ impl<'a, T> Exported<'a, T> {
         user.context().record_err(
             ordered.map_err(|_| DriverError(sys::CUresult::CUDA_ERROR_INVALID_CONTEXT)),
         );
-        (self.raw.address, SyncOnDrop::Sync((!is_own).then_some(user)))
+        (self.address, SyncOnDrop::Sync((!is_own).then_some(user)))
     }
 }
 

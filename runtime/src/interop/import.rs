@@ -134,7 +134,7 @@ impl<'a> Importer<'a> {
             // Such memory is often null, which no reference may be.
             return Ok(RawView {
                 memory,
-                address: align.max(crate::backend::ALIGNMENT as u64),
+                offset: align.max(crate::backend::ALIGNMENT as u64),
                 layout,
             });
         }
@@ -156,7 +156,7 @@ impl<'a> Importer<'a> {
                 ),
                 None => {
                     views.push((own, is_written));
-                    return Ok(RawView { memory, address, layout });
+                    return Ok(RawView { memory, offset: address, layout });
                 }
             },
         };

@@ -4,6 +4,8 @@
 mod dlpack;
 mod export;
 mod import;
+#[cfg(target_os = "linux")]
+pub(crate) mod ipc;
 mod overlap;
 mod source;
 
@@ -22,8 +24,7 @@ use std::sync::Arc;
 pub(crate) fn adopt(own: &RawStream, stream: Arc<CudaStream>) -> Result<RawStream> {
     let queue = cuda_queue(own)?;
     check_context(own, queue, &stream, "adopt_stream", "stream")?;
-    let made = own.context.with(|_| queue.sibling(stream))?;
-    own.sibling(Some(Arc::new(made)))
+    own.sibling(|backend| Ok(backend.adopt(Arc::new(queue.sibling(stream)?))))
 }
 
 pub(crate) fn cuda_queue(stream: &RawStream) -> Result<&CudaQueue> {

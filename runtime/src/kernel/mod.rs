@@ -20,6 +20,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use warpfit_device::__private::{Arguments, Work};
 
+/// The operating system that the program was built on, if its kernels have no PTX for that reason.
+pub(crate) const BUILT_WITHOUT_PTX: Option<&str> = warpfit_macros::__platform_without_ptx!();
+
 /// One instance of a kernel.
 pub struct Kernel {
     /// As the user would write it.
@@ -29,6 +32,8 @@ pub struct Kernel {
     pub file: &'static str,
     pub line: u32,
     pub is_unsafe: bool,
+    /// Whether nothing has shown its arguments to be plain data. They must then stay on the caller's thread.
+    pub is_unproved: bool,
     /// How many axes its domain has.
     pub axes: usize,
     /// Whether its threads work together, so that all of a block's threads must run.

@@ -3,10 +3,11 @@
 //! The wrapper knows the kernel, and that crate has the PTX. They meet here, by the `TypeId` of the
 //! kernel's site.
 
-use super::{Image, Kernel, KernelId, LineRun, has_offsets};
+use super::{BUILT_WITHOUT_PTX, Image, Kernel, KernelId, LineRun, has_offsets};
 use crate::error::{Error, Result};
 use std::any::{TypeId, type_name};
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use warpfit_device::__private::{Site, keep};
 
 /// The user's function, and the sizes of its block and tiles.
@@ -59,11 +60,21 @@ fn __warpfit_marks_launch<K: OpenKernel, Data>() -> &'static Marked {
 }
 
 /// Only an instance whose types were shown to be plain data is ever compiled, so no other can run,
-/// even on the CPU device.
+/// even on the CPU device. A build that compiles no kernels is the exception.
 #[inline]
 pub fn instance<K: OpenKernel, Data>() -> Result<&'static Kernel> {
     keep(__warpfit_marks_launch::<K, Data> as fn() -> _);
-    find(TypeId::of::<K>(), K::outline, type_name::<K>())
+    match BUILT_WITHOUT_PTX {
+        None => find(TypeId::of::<K>(), K::outline, type_name::<K>()),
+        Some(_) => Ok(unproved(TypeId::of::<K>(), K::outline)),
+    }
+}
+
+fn unproved(type_id: TypeId, outline: fn() -> Kernel) -> &'static Kernel {
+    static ALL: Mutex<BTreeMap<TypeId, &Kernel>> = Mutex::new(BTreeMap::new());
+    let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+    all.entry(type_id)
+        .or_insert_with(|| Box::leak(Box::new(Kernel { is_unproved: true, ..outline() })))
 }
 
 fn find(type_id: TypeId, outline: fn() -> Kernel, site: &str) -> Result<&'static Kernel> {

@@ -17,6 +17,8 @@ pub enum Role {
     Whole,
     /// The whole view, to be moved in tiles by the copy engine.
     Bulk,
+    /// The whole view, to be sampled. The strides of its third and fourth axes, which it does not use, say how.
+    Texture,
     PerWarp,
     PerBlock,
     Tile([usize; 3]),
@@ -68,6 +70,7 @@ impl Role {
             | Self::Chunk
             | Self::Whole
             | Self::Bulk
+            | Self::Texture
             | Self::PerWarp
             | Self::PerBlock
             | Self::Tile(_) => Form::View,
@@ -83,6 +86,7 @@ impl Role {
             Self::Chunk
             | Self::Whole
             | Self::Bulk
+            | Self::Texture
             | Self::PerWarp
             | Self::PerBlock
             | Self::Tile(_) => false,
@@ -95,9 +99,12 @@ impl Role {
         match self {
             Self::DynamicShared => true,
             Self::Element | Self::Chunk | Self::Whole | Self::PerWarp | Self::PerBlock => false,
-            Self::Tile(_) | Self::Bulk | Self::Value | Self::StaticShared | Self::GridBarrier => {
-                false
-            }
+            Self::Tile(_)
+            | Self::Bulk
+            | Self::Texture
+            | Self::Value
+            | Self::StaticShared
+            | Self::GridBarrier => false,
         }
     }
 
@@ -105,6 +112,7 @@ impl Role {
     pub(crate) fn has_map(self) -> bool {
         match self {
             Self::Bulk => true,
+            Self::Texture => false,
             Self::Element | Self::Chunk | Self::Whole | Self::PerWarp | Self::PerBlock => false,
             Self::Tile(_)
             | Self::Value
@@ -132,6 +140,7 @@ impl Role {
             }
             Self::Whole
             | Self::Bulk
+            | Self::Texture
             | Self::Value
             | Self::StaticShared
             | Self::DynamicShared
@@ -143,6 +152,11 @@ impl Role {
     pub(crate) fn packed_shape(self, offer: &Offer, axes: usize, domain: [usize; 3]) -> Shape {
         let shape = offer.layout.shape();
         match self.demand(offer, axes) {
+            _ if matches!(self, Self::Texture) => {
+                let ([width, height, ..], [_, row, sampling, handle, ..]) =
+                    (shape.extent, offer.layout.stride);
+                Shape { extent: [width, height, sampling], pitch: [row, handle] }
+            }
             Demand::Items([len, ..]) if axes == 1 => Shape::flat(len),
             Demand::FlatItems(_) => {
                 Shape { extent: domain, pitch: [domain[0], domain[0] * domain[1]] }
@@ -162,6 +176,9 @@ impl Role {
     /// The box of elements that a packed shape stands for.
     pub(crate) fn elements(self, packed: Shape) -> Shape {
         match (self, packed) {
+            (Self::Texture, Shape { extent: [width, height, _], pitch: [row, _] }) => {
+                Shape { extent: [width, height, 1], pitch: [row, 0] }
+            }
             (Self::Chunk, Shape { pitch: [_, 0], extent: [.., span] }) => Shape::flat(span),
             (Self::Chunk, Shape { extent: [len, rows, _], pitch }) => {
                 Shape { extent: [len, rows, 1], pitch }

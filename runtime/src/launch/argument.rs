@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Offer, Parameter};
-use crate::memory::{AsElements, Elements, RawView, View, ViewMut};
+use crate::memory::{AsElements, Elements, RawView, Texture, View, ViewMut};
 use std::any::TypeId;
 use std::marker::PhantomData;
 
@@ -49,6 +49,11 @@ impl<'a> Argument<'a> {
     #[inline]
     pub fn view_mut<T, const D: usize>(view: ViewMut<'a, T, D>) -> Self {
         Self(Given::View { raw: view.raw, axes: D, chunk_len: None }, Some(type_id::<T>()))
+    }
+
+    #[inline]
+    pub fn texture<T>(texture: &'a Texture<T>) -> Self {
+        Self(Given::View { raw: texture.sampled(), axes: 2, chunk_len: None }, Some(type_id::<T>()))
     }
 
     /// The wrapper borrows them mutably if the kernel writes them.

@@ -14,7 +14,7 @@ pub(super) fn check(kernel: &'static Kernel, arguments: &[Argument]) -> Result<(
         let fault =
             if [width, height, depth].iter().any(|len| !(1..=LONGEST_BULK_AXIS).contains(len)) {
                 "each axis must have from 1 to 2^30 elements"
-            } else if !view.address.is_multiple_of(ALIGNMENT as u64)
+            } else if !view.offset.is_multiple_of(ALIGNMENT as u64)
                 || (height > 1 && !is_aligned(row))
                 || (depth > 1 && !is_aligned(plane))
             {
@@ -33,7 +33,7 @@ pub(super) fn check(kernel: &'static Kernel, arguments: &[Argument]) -> Result<(
             crate::error::show::Sizes(view.layout.extent),
             width * parameter.size,
             row * parameter.size,
-            view.address % ALIGNMENT as u64
+            view.offset % ALIGNMENT as u64
         );
         return Err(Error::BadView { reason });
     }

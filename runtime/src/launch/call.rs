@@ -106,10 +106,9 @@ impl<'a> Call<'a> {
     /// Whether threads can take packs. A forced grid counts one item a thread.
     pub(super) fn can_go_wide(&self) -> bool {
         let lanes = self.kernel.lanes;
-        let mut elements =
-            views(self.kernel, self.arguments).filter(|(parameter, _)| parameter.role.is_element());
+        let mut elements = walk::elements(self.kernel, self.arguments);
         let is_aligned = |(parameter, view): (&Parameter, &RawView)| {
-            view.address & (access_width(parameter.size * lanes) as u64 - 1) == 0
+            view.offset & (access_width(parameter.size * lanes) as u64 - 1) == 0
         };
         lanes > 0
             && self.device().runs_wide_entries
@@ -178,37 +177,52 @@ impl<'a> Call<'a> {
     }
 
     /// The launch as a back end takes it, with its parameters in `packer`.
-    pub(super) fn pack<'p>(&self, choice: Choice, packer: &'p mut Packer) -> Result<Launch<'p>> {
+    pub(super) fn pack<'p>(
+        &self,
+        state: &State,
+        choice: Choice,
+        packer: &'p mut Packer,
+    ) -> Result<Launch<'p>> {
         let (&Self { kernel, domain, .. }, Choice { is_wide, config, function }) = (self, choice);
         let (need, limit) = (kernel.packed_bytes(), MAX_PARAMETER_BYTES);
         if need > limit {
             return Err(never_fits(self.device(), kernel, Resource::ParameterBytes, need, limit));
         }
-        let word = self.barrier.as_ref().map_or(0, |word| word.address);
+        let word = self.barrier.as_ref().map_or(0, |word| state.address(word.block));
         let walk = (self.strides.as_ref())
             .map(|strides| (strides.walk(kernel, self.arguments, is_wide), &strides.all[..]));
         let (bytes, all_shared_bytes) =
-            packer.pack(kernel, self.arguments, domain, &config, word, walk);
+            packer.pack(state, (kernel, self.arguments), domain, &config, word, walk);
         let (lanes, bytes) = (self.lanes(is_wide), bytes.into());
         Ok(Launch { kernel, function, config, lanes, domain, bytes, all_shared_bytes })
     }
 
-    /// Gives `each` the steps that make up the launch.
-    fn steps(&self, choice: Choice, mut each: impl FnMut(&Step) -> Result<()>) -> Result<()> {
-        let mut packer = Packer::new();
-        let launch = self.pack(choice, &mut packer)?;
-        if let Some(word) = &self.barrier {
-            each(&Step::SetWords { to: word.address, value: 0, count: 1 })?;
+    /// The steps that make up the launch.
+    fn steps<'p>(
+        &self,
+        state: &mut State,
+        choice: Choice,
+        packer: &'p mut Packer,
+    ) -> Result<impl Iterator<Item = Step<'p>> + use<'p>> {
+        if self.kernel.is_unsafe {
+            // It may keep their addresses for a later launch.
+            views(self.kernel, self.arguments).for_each(|(_, view)| state.fix(view.memory.block));
         }
-        each(&Step::Launch(launch))
+        let reset = (self.barrier.as_ref()).map(|word| Step::SetWords {
+            to: state.address(word.block),
+            value: 0,
+            count: 1,
+        });
+        Ok(reset.into_iter().chain([Step::Launch(self.pack(state, choice, packer)?)]))
     }
 
-    /// Adds its steps to a list, to be run later.
-    pub(super) fn add_steps(&self, choice: Choice, list: &mut Vec<Step<'static>>) -> Result<()> {
-        self.steps(choice, |step| {
-            list.push(step.to_owned());
-            Ok(())
-        })
+    /// Its steps, to be run later.
+    pub(super) fn kept_steps(
+        &self,
+        state: &mut State,
+        choice: Choice,
+    ) -> Result<Vec<Step<'static>>> {
+        Ok(self.steps(state, choice, &mut Packer::new())?.map(|step| step.to_owned()).collect())
     }
 
     /// Each block of memory that it uses.
@@ -222,27 +236,37 @@ impl<'a> Call<'a> {
         self.memory().map(|(memory, access)| (memory.block, access))
     }
 
-    pub(super) fn written(&self) -> impl Iterator<Item = Span> {
+    pub(super) fn written(&self, state: &State) -> impl Iterator<Item = Span> {
         views(self.kernel, self.arguments)
             .filter(|(parameter, _)| parameter.written.is_some())
-            .map(|(parameter, view)| Span::of(view, parameter.size))
+            .map(|(parameter, view)| Span::of(state, view, parameter.size))
     }
 
     /// # Safety
     ///
     /// As for [`launch`](super::launch), and the choice has been checked against the grid.
     pub(super) unsafe fn submit(&self, state: &mut State, choice: Choice) -> Result<()> {
-        let stream = self.to.stream;
+        let (stream, mut packer) = (self.to.stream, Packer::new());
+        let mut steps = self.steps(state, choice, &mut packer)?;
         state.submit(stream.id, self.uses(), |state| {
             // SAFETY: by this function's contract, and `uses` lists every view.
-            self.steps(choice, |step| unsafe { state.run(&*stream.queue, step) })
+            steps.try_for_each(|step| unsafe { state.run(&*stream.queue, &step) })
         })
     }
 
-    pub(super) fn record(&self, choice: Choice, recording: &mut Recording) -> Result<()> {
-        self.memory().for_each(|(memory, access)| recording.kept.add(memory, access));
-        recording.written.extend(self.written());
-        self.add_steps(choice, &mut recording.steps)
+    pub(super) fn record(
+        &self,
+        state: &mut State,
+        choice: Choice,
+        recording: &mut Recording,
+    ) -> Result<()> {
+        self.memory().for_each(|(memory, access)| recording.kept.add(state, memory, access));
+        recording.written.extend(self.written(state));
+        recording.steps.extend(self.kept_steps(state, choice)?);
+        if self.kernel.is_unproved {
+            recording.kept.confine_to_this_thread(self.kernel.name);
+        }
+        Ok(())
     }
 
     pub(super) fn report(&self, state: &State, Choice { is_wide, config, .. }: Choice) -> Report {

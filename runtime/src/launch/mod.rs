@@ -74,7 +74,7 @@ unsafe fn launch_anew(
         match to.action {
             Action::Explain(reports) => reports.borrow_mut().push(call.report(state, choice)),
             _ if volume(call.domain) == 0 => {}
-            Action::Record(recording) => call.record(choice, &mut recording.borrow_mut())?,
+            Action::Record(recording) => call.record(state, choice, &mut recording.borrow_mut())?,
             Action::Run => {
                 // SAFETY: by this function's contract.
                 unsafe { call.submit(state, choice) }?;

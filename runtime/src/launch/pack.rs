@@ -1,6 +1,7 @@
 //! Writes a launch's parameters where its entry takes them, on the stack.
 
 use super::argument::{Argument, Given};
+use crate::context::State;
 use crate::kernel::{Form, Kernel, PackedView, Parameter};
 use crate::plan::{Config, MAX_PARAMETER_BYTES};
 use std::mem::MaybeUninit;
@@ -22,8 +23,8 @@ impl Packer {
     /// `word` is the address of its grid barrier's.
     pub(super) fn pack(
         &mut self,
-        kernel: &Kernel,
-        arguments: &[Argument],
+        state: &State,
+        (kernel, arguments): (&Kernel, &[Argument]),
         domain: [usize; 3],
         config: &Config,
         word: u64,
@@ -41,7 +42,8 @@ impl Packer {
                     write_bytes(bytes, offset, value, size)
                 },
                 (Form::View, Given::View { raw, .. }, Some(offer)) => {
-                    let data = std::ptr::with_exposed_provenance_mut::<u8>(raw.address as usize);
+                    let data =
+                        std::ptr::with_exposed_provenance_mut::<u8>(raw.address(state) as usize);
                     let shape = role.packed_shape(&offer, kernel.axes, domain);
                     // The CPU entry then adds nothing to its pointer but x.
                     let is_walked = walk.is_some() && role.is_element();

@@ -24,9 +24,9 @@ pub(super) struct Span {
 }
 
 impl Span {
-    pub(super) fn of(view: &RawView, element: usize) -> Self {
+    pub(super) fn of(state: &State, view: &RawView, element: usize) -> Self {
         Self {
-            address: view.address,
+            address: view.address(state),
             bytes: view.span() * element,
             has_foreign_gaps: view.has_foreign_gaps(),
         }
@@ -62,8 +62,9 @@ impl Race<'_> {
         let mut backups = Vec::new();
         let mut written = self.written.iter().filter(|span| span.bytes > 0);
         let allocated = written.try_for_each(|&Span { address: original, bytes, .. }| {
-            let (block, copy) = state.allocate(Side::Device, bytes as u128)?;
-            backups.push(Backup { block, copy, original, bytes });
+            // The candidates have their addresses already.
+            let block = state.allocate_without_moving(Side::Device, bytes as u128)?;
+            backups.push(Backup { block, copy: state.address(block), original, bytes });
             Ok(())
         });
         let copy = |state: &mut State, step: fn(&Backup) -> Step<'static>| {

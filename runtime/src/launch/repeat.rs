@@ -36,7 +36,7 @@ pub(super) unsafe fn repeat(
     let mut again = |kernel| {
         Memo::lend(&mut state, kernel, |memo, state| {
             let last = memo.last.as_mut().filter(|last| last.declared == declared)?;
-            update(last, stream, arguments)?;
+            update(last, state, stream, arguments)?;
             let uses = last.views.iter().map(|view| view.used);
             // SAFETY: by this function's contract. The same shapes have passed every check.
             let run = |state: &mut State| unsafe { state.run(&*stream.queue, &last.step) };
@@ -49,18 +49,28 @@ pub(super) unsafe fn repeat(
 
 /// Packs the arguments over the last ones. `None` means that they are not alike.
 #[inline]
-fn update(last: &mut LastLaunch, stream: &RawStream, arguments: &[Argument]) -> Option<()> {
-    let Step::Launch(Launch { bytes: Cow::Owned(bytes), .. }) = &mut last.step else { return None };
+fn update(
+    last: &mut LastLaunch,
+    state: &mut State,
+    stream: &RawStream,
+    arguments: &[Argument],
+) -> Option<()> {
+    let Step::Launch(Launch { kernel, bytes: Cow::Owned(bytes), .. }) = &mut last.step else {
+        return None;
+    };
     for seen in &mut last.views {
         let Given::View { raw, chunk_len, .. } = &arguments[seen.argument].0 else { return None };
         let is_alike = Arc::ptr_eq(&raw.memory.context, &stream.context)
             && raw.memory.only_on.is_none_or(|only| only == stream.id)
             && raw.layout == seen.layout
             && *chunk_len == seen.chunk_len
-            && raw.address & ALIGNMENT_BITS == seen.alignment;
+            && raw.offset & ALIGNMENT_BITS == seen.alignment;
         is_alike.then_some(())?;
         seen.used.0 = raw.memory.block;
-        pack::write(bytes, seen.offset, raw.address);
+        if kernel.is_unsafe {
+            state.fix(raw.memory.block);
+        }
+        pack::write(bytes, seen.offset, raw.address(state));
     }
     for &SeenValue { argument, offset, size } in &last.values {
         let Given::Value(value, _) = arguments[argument].0 else { return None };
@@ -83,7 +93,7 @@ pub(super) fn remember(
         return Ok(());
     }
     let mut packer = Packer::new();
-    let launch = call.pack(choice, &mut packer)?;
+    let launch = call.pack(state, choice, &mut packer)?;
     let last = Memo::of(state, kernel).last.get_or_insert_with(|| LastLaunch {
         step: Step::Launch(launch.clone()).to_owned(),
         declared,
@@ -105,7 +115,7 @@ pub(super) fn remember(
                 offset,
                 layout: raw.layout,
                 chunk_len,
-                alignment: raw.address & ALIGNMENT_BITS,
+                alignment: raw.offset & ALIGNMENT_BITS,
                 used: (raw.memory.block, Access::of(parameter)),
             }),
             Given::Value(..) => last.values.push(SeenValue { argument, offset, size }),

@@ -57,13 +57,13 @@ fn fastest(call: &Call, state: &mut State, candidates: Vec<Choice>) -> Result<Op
     let mut lists = vec![Vec::new(); candidates.len()];
     for (&choice, steps) in candidates.iter().zip(&mut lists) {
         domain::check_against_grid(call.kernel, call.arguments, call.domain, &choice.config)?;
-        call.add_steps(choice, steps)?;
+        *steps = call.kept_steps(state, choice)?;
     }
     let race = Race {
         stream: call.to.stream,
         candidates: lists.iter().map(Vec::as_slice).collect(),
         uses: call.uses().collect(),
-        written: call.written().collect(),
+        written: call.written(state).collect(),
     };
     // SAFETY: each is the call's own launch, whose contract holds.
     Ok(unsafe { race.fastest(state) }?.map(|number| candidates[number]))

@@ -15,7 +15,7 @@ pub(super) struct Strides {
 }
 
 /// The arguments of which each item gets one element.
-fn elements<'a, 'b>(
+pub(super) fn elements<'a, 'b>(
     kernel: &'static Kernel,
     arguments: &'b [Argument<'a>],
 ) -> impl Iterator<Item = (&'static Parameter, &'b RawView<'a>)> {
@@ -77,7 +77,7 @@ impl Strides {
             let rows = (1..self.axes)
                 .filter(|&axis| self.extent[axis] > 1)
                 .map(|axis| strides[axis] * parameter.size);
-            let starts = rows.fold(view.address as usize, |all, bytes| all | bytes);
+            let starts = rows.fold(view.offset as usize, |all, bytes| all | bytes);
             let is_aligned = starts.is_multiple_of(access_width(parameter.size * lanes));
             adjacent |= u64::from(is_aligned && (strides[0] == 1 || lanes == 1)) << number;
         }

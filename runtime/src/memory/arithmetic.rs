@@ -1,6 +1,8 @@
 //! Makes one view from another. Each stays within the first, and only `broadcast` and `strided` can repeat an element.
 
 use super::RawView;
+use crate::backend::ALIGNMENT;
+use crate::context::State;
 use crate::error::show::{Count, Sizes};
 use crate::error::{Error, Result};
 use crate::kernel::Layout;
@@ -17,7 +19,7 @@ impl RawView<'_> {
     }
 
     fn moved(self, element: usize, origin: Axes) -> Self {
-        Self { address: self.address + (self.layout.offset(origin) * element) as u64, ..self }
+        Self { offset: self.offset + (self.layout.offset(origin) * element) as u64, ..self }
     }
 
     pub(super) fn window(self, element: usize, origin: &[usize], size: &[usize]) -> Result<Self> {
@@ -175,7 +177,17 @@ impl RawView<'_> {
                 layout.stride[axis] = if is_used { recount(layout.stride[axis])? } else { 0 };
             }
         }
-        if !self.address.is_multiple_of(align_of::<U>() as u64) {
+        // Every place that a block may move to is aligned for most types, but not for all.
+        let fixed = |state: &mut State| {
+            state.fix(self.memory.block);
+            Ok(self.address(state))
+        };
+        let start = if align_of::<U>() > ALIGNMENT {
+            self.memory.context.with(fixed)?
+        } else {
+            self.offset
+        };
+        if !start.is_multiple_of(align_of::<U>() as u64) {
             return Err(bad_view(format!(
                 "the view does not start at a multiple of {} bytes, as `{name}` must",
                 align_of::<U>()

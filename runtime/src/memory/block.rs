@@ -1,7 +1,7 @@
 //! A block of the pool's, with an owner.
 
 use crate::backend::{ALIGNMENT, Side};
-use crate::context::{BlockId, Context, IMPORTED, RawStream, StreamId};
+use crate::context::{Access, BlockId, Context, IMPORTED, RawStream, StreamId};
 use crate::error::Result;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -10,7 +10,6 @@ use std::sync::atomic::AtomicBool;
 pub(crate) struct Memory {
     pub context: Arc<Context>,
     pub block: BlockId,
-    pub address: u64,
     /// For memory that has been imported, the one stream that may use it.
     pub only_on: Option<StreamId>,
     /// Whether that has been given back to its owner. The device's lock covers it.
@@ -27,14 +26,41 @@ impl Memory {
             )
         };
         let bytes = len as u128 * size_of::<T>() as u128;
-        let (block, address) = context.with(|state| state.allocate(side, bytes))?;
+        let block = context.with(|state| state.allocate(side, bytes))?;
         Ok(Arc::new(Self {
             context: context.clone(),
             block,
-            address,
             only_on: None,
             is_returned: false.into(),
         }))
+    }
+
+    /// `len` copies of `value`, on a `side` that the host can write.
+    pub(super) fn filled_by_host<T: Copy>(
+        context: &Arc<Context>,
+        side: Side,
+        len: usize,
+        value: T,
+    ) -> Result<Arc<Self>> {
+        let memory = Self::allocate::<T>(context, side, len)?;
+        // A cached block may still be in its last owner's work.
+        let start = memory.settle::<T>(Access::Write)?;
+        for at in 0..if size_of::<T>() == 0 { 0 } else { len } {
+            // SAFETY: the block has room for `len` elements, and nothing else uses it.
+            unsafe { start.add(at).write(value) };
+        }
+        Ok(memory)
+    }
+
+    /// Waits for the work that conflicts with `access`, and gives the block's address.
+    pub(crate) fn settle<T>(&self, access: Access) -> Result<*mut T> {
+        let (address, queues) = self.context.with(|state| {
+            let queues = state.conflicts(self.block, access).map(|(_, queue)| queue.clone());
+            let queues = Vec::from_iter(queues);
+            Ok((state.address(self.block), queues))
+        })?;
+        self.context.wait(|| queues.iter().try_for_each(|queue| queue.sync()))?;
+        Ok(std::ptr::with_exposed_provenance_mut(address as usize))
     }
 
     /// Stands for all that a stream imports in one go.
@@ -44,7 +70,6 @@ impl Memory {
         Arc::new(Self {
             context,
             block: IMPORTED,
-            address: 0,
             only_on: Some(stream.id),
             is_returned: false.into(),
         })

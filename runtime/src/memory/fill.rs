@@ -2,7 +2,7 @@
 
 use super::{RawView, transfer};
 use crate::backend::{Step, StridedCopy};
-use crate::context::{Access, RawStream};
+use crate::context::{Access, RawStream, State};
 use crate::error::Result;
 use std::mem::MaybeUninit;
 
@@ -10,11 +10,11 @@ use std::mem::MaybeUninit;
 pub(crate) fn fill<T: Copy>(stream: &RawStream, to: RawView, value: T) -> Result<()> {
     to.check_owner(stream, "fill", "to")?;
     // SAFETY: the steps stay within `to`, which is borrowed for writing.
-    unsafe { transfer::run(stream, &[(to, Access::Write)], &steps(to, value)) }
+    unsafe { transfer::run(stream, &[(to, Access::Write)], |state| steps(state, to, value)) }
 }
 
-pub(crate) fn steps<T: Copy>(view: RawView, value: T) -> Vec<Step<'static>> {
-    let mut value = MaybeUninit::new(value);
+pub(crate) fn steps<T: Copy>(state: &State, view: RawView, value: T) -> Vec<Step<'static>> {
+    let (address, mut value) = (view.address(state), MaybeUninit::new(value));
     // SAFETY: the instruction does nothing. It might have written any bytes where the value has padding, so
     // all of them can be read after it.
     let bytes = unsafe {
@@ -23,10 +23,10 @@ pub(crate) fn steps<T: Copy>(view: RawView, value: T) -> Vec<Step<'static>> {
     };
     // A writable view repeats no element, so this says that it has no gaps.
     if view.span() == view.layout.len() || bytes.is_empty() {
-        return in_a_row(view.address, view.span(), bytes);
+        return in_a_row(address, view.span(), bytes);
     }
-    let mut steps = in_a_row(view.address, 1, bytes);
-    steps.push(StridedCopy::spreading(bytes.len(), view.address, &view.layout));
+    let mut steps = in_a_row(address, 1, bytes);
+    steps.push(StridedCopy::spreading(bytes.len(), address, &view.layout));
     steps
 }
 

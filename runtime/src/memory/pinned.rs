@@ -21,15 +21,11 @@ pub struct Pinned<T> {
 
 impl<T: DeviceCopy> Pinned<T> {
     pub(crate) fn filled(context: &Arc<Context>, len: usize, value: T) -> Result<Self> {
-        let memory = Memory::allocate::<T>(context, Side::Host, len)?;
-        let pinned = Self { memory, len, element: PhantomData };
-        // A cached block may still be in its last owner's copies.
-        let start = pinned.settle(Access::Write)?;
-        for at in 0..if size_of::<T>() == 0 { 0 } else { len } {
-            // SAFETY: the block has room for `len` elements, and nothing else uses it.
-            unsafe { start.add(at).write(value) };
-        }
-        Ok(pinned)
+        Ok(Self {
+            memory: Memory::filled_by_host(context, Side::Host, len, value)?,
+            len,
+            element: PhantomData,
+        })
     }
 
     /// The number of elements.
@@ -44,26 +40,16 @@ impl<T: DeviceCopy> Pinned<T> {
 
     /// The elements, once the copies to them have finished.
     pub fn as_slice(&self) -> Result<&[T]> {
-        let start = self.settle(Access::Read)?;
+        let start = self.memory.settle(Access::Read)?;
         // SAFETY: the elements are valid, no copy writes them, and none can start while borrowed.
         Ok(unsafe { std::slice::from_raw_parts(start, self.len) })
     }
 
     /// The elements, once the copies to and from them have finished.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        let start = self.settle(Access::Write)?;
+        let start = self.memory.settle(Access::Write)?;
         // SAFETY: the elements are valid, no copy uses them, and none can start while borrowed.
         Ok(unsafe { std::slice::from_raw_parts_mut(start, self.len) })
-    }
-
-    /// Waits for the work that conflicts with `access`.
-    fn settle(&self, access: Access) -> Result<*mut T> {
-        let Memory { context, block, address, .. } = &*self.memory;
-        let queues: Vec<_> = context.with(|state| {
-            Ok(state.conflicts(*block, access).map(|(_, queue)| queue.clone()).collect())
-        })?;
-        context.wait(|| queues.iter().try_for_each(|queue| queue.sync()))?;
-        Ok(std::ptr::with_exposed_provenance_mut(*address as usize))
     }
 
     pub(crate) fn elements(&self) -> super::Elements<'_> {

@@ -1,7 +1,7 @@
 //! A view as the runtime handles it, and the checks of who may use one.
 
 use super::Memory;
-use crate::context::RawStream;
+use crate::context::{RawStream, State};
 use crate::error::show::Sizes;
 use crate::error::{Error, Result};
 use crate::kernel::Layout;
@@ -11,14 +11,21 @@ use std::sync::Arc;
 #[derive(Clone, Copy)]
 pub(crate) struct RawView<'a> {
     pub(crate) memory: &'a Arc<Memory>,
-    pub(crate) address: u64,
+    /// Bytes from the start of the block, which is aligned to 256 bytes.
+    pub(crate) offset: u64,
     pub(crate) layout: Layout,
 }
 
 impl<'a> RawView<'a> {
     /// The first `len` elements of a block.
     pub(crate) fn flat(memory: &'a Arc<Memory>, len: usize) -> Self {
-        Self { memory, address: memory.address, layout: Layout::flat(len) }
+        Self { memory, offset: 0, layout: Layout::flat(len) }
+    }
+
+    /// Where it is now. The block may move at the next allocation.
+    #[inline]
+    pub(crate) fn address(&self, state: &State) -> u64 {
+        state.address(self.memory.block) + self.offset
     }
 
     /// Refuses a view that `stream` may not use.

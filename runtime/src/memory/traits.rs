@@ -102,3 +102,39 @@ impl<T, V: AsElementsMut<T> + ?Sized> sealed::WritableElements<T> for &mut V {}
 
 #[diagnostic::do_not_recommend]
 impl<T, V: AsElementsMut<T> + ?Sized> AsElementsMut<T> for &mut V {}
+
+/// Lets kernels take an owner of memory, whose method `raw` gives all of it with so many axes.
+/// `Buffer` has these impls written out, since rustc quotes them in the commonest errors.
+macro_rules! views_of_owner {
+    ($owner:ident, $axes:literal) => {
+        impl<T> sealed::Readable<T, $axes> for $owner<T> {}
+        impl<T> sealed::Writable<T, $axes> for $owner<T> {}
+        impl<T> sealed::WritableElements<T> for $owner<T> {}
+
+        #[diagnostic::do_not_recommend]
+        impl<T> AsElements<T> for $owner<T> {
+            #[inline]
+            fn __elements(&self) -> Elements<'_> {
+                Elements { raw: self.raw(), axes: $axes }
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T> AsElementsMut<T> for $owner<T> {}
+
+        #[diagnostic::do_not_recommend]
+        impl<T> AsView<T, $axes> for $owner<T> {
+            fn view(&self) -> View<'_, T, $axes> {
+                View::new(self.raw())
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T> AsViewMut<T, $axes> for $owner<T> {
+            fn view_mut(&mut self) -> ViewMut<'_, T, $axes> {
+                ViewMut::new(self.raw())
+            }
+        }
+    };
+}
+pub(super) use views_of_owner;

@@ -13,34 +13,34 @@ pub(crate) fn copy<T>(
     from: Elements,
     to: Elements,
 ) -> Result<()> {
-    let step = copy_step::<T>(stream, operation, from, to)?;
+    check_copy::<T>(stream, operation, from, to)?;
+    let views = [(from.raw, Access::Read), (to.raw, Access::Write)];
     // SAFETY: the step stays within the two, which are borrowed as it uses them.
-    unsafe { run(stream, &[(from.raw, Access::Read), (to.raw, Access::Write)], step.as_slice()) }
+    unsafe { run(stream, &views, |state| copy_step::<T>(state, from.raw, to.raw)) }
 }
 
 /// # Safety
 ///
 /// The steps use only these views, which are this device's, and only as they are listed.
-pub(super) unsafe fn run(
+pub(super) unsafe fn run<Steps: IntoIterator<Item = Step<'static>>>(
     stream: &RawStream,
     views: &[(RawView, Access)],
-    steps: &[Step],
+    steps: impl FnOnce(&State) -> Steps,
 ) -> Result<()> {
     let uses = views.iter().map(|(view, access)| (view.memory.block, *access));
     let run = |state: &mut State| {
         // SAFETY: by this function's contract.
-        steps.iter().try_for_each(|step| unsafe { state.run(&*stream.queue, step) })
+        steps(state).into_iter().try_for_each(|step| unsafe { state.run(&*stream.queue, &step) })
     };
     stream.context.with(|state| state.submit(stream.id, uses, run))
 }
 
-/// Checks a copy. There is no step if there is nothing to copy.
-pub(crate) fn copy_step<T>(
+pub(crate) fn check_copy<T>(
     stream: &RawStream,
     operation: &'static str,
     from: Elements,
     to: Elements,
-) -> Result<Option<Step<'static>>> {
+) -> Result<()> {
     from.raw.check_owner(stream, operation, "from")?;
     to.raw.check_owner(stream, operation, "to")?;
     check_same_shape(
@@ -48,12 +48,29 @@ pub(crate) fn copy_step<T>(
         ("to", &to.raw.layout, to.axes),
         ("from", &from.raw.layout, from.axes),
     )?;
-    let (from, to) = (from.raw, to.raw);
-    let bytes = same_length::<T>(operation, "to", to.layout.len(), "`from`", from.layout.len())?;
-    let step = || {
-        StridedCopy::step(size_of::<T>(), (to.address, &to.layout), (from.address, &from.layout))
-    };
-    Ok((bytes > 0).then(step))
+    same_length::<T>(operation, "to", to.raw.layout.len(), "`from`", from.raw.layout.len())
+        .map(drop)
+}
+
+/// For a copy that has been checked. There is no step if there is nothing to copy.
+pub(crate) fn copy_step<T>(state: &State, from: RawView, to: RawView) -> Option<Step<'static>> {
+    let bytes = Some(size_of::<T>() * to.layout.len()).filter(|&bytes| bytes > 0)?;
+    let [source, destination] = [from, to].map(|view| view.address(state));
+    Some(match from.layout.is_dense() && to.layout.is_dense() {
+        true => Step::Copy { to: destination, from: source, bytes },
+        false => {
+            StridedCopy::step(size_of::<T>(), (destination, &to.layout), (source, &from.layout))
+        }
+    })
+}
+
+/// Copies a view to a new block of another device, whose memory the view's device can write.
+pub(crate) fn copy_across<T>(from: RawView, to: &Memory) -> Result<()> {
+    let _pin = to.context.with(|state| Ok(state.pin(to.block)))?;
+    // A cached block may still be in its last owner's work.
+    let start = to.settle::<T>(Access::Write)?;
+    // SAFETY: the block has room for the view, stays where it is, and nothing else has it yet.
+    unsafe { download_to(from, start) }
 }
 
 /// With no `stream`, it uses the one that last used the view.
@@ -87,7 +104,7 @@ pub(crate) fn to_vec<T>(view: RawView) -> Result<Vec<T>> {
 
 /// # Safety
 ///
-/// `host` has room for the view.
+/// `host` has room for the view. It may be another GPU's memory.
 unsafe fn download_to<T>(view: RawView, host: *mut T) -> Result<()> {
     let (to, bytes) = (host.expose_provenance() as u64, view.layout.len() * size_of::<T>());
     // SAFETY: by this function's contract.
@@ -126,18 +143,17 @@ unsafe fn with_host<T>(
     }
     let row = || Memory::allocate::<T>(context, Side::Device, view.layout.len());
     let row = (!view.layout.is_dense()).then(row).transpose()?;
-    let step = step(row.as_ref().map_or(view.address, |row| row.address));
-    let between = row.as_ref().map(|row| {
-        let (own, row) =
-            ((view.address, &view.layout), (row.address, &Layout::dense(view.layout.extent)));
-        let (to, from) = if access == Access::Write { (own, row) } else { (row, own) };
-        StridedCopy::step(size_of::<T>(), to, from)
-    });
-    let steps = if access == Access::Write { [Some(step), between] } else { [between, Some(step)] };
     let mut used = queue;
     let submitted = context.with(|state| {
         let id;
         (id, used) = choose(state);
+        let layout = Layout::dense(view.layout.extent);
+        let dense = row.as_ref().map(|memory| RawView { memory, offset: 0, layout });
+        let step = Some(step(dense.unwrap_or(view).address(state)));
+        let steps = match access {
+            Access::Write => [step, dense.and_then(|dense| copy_step::<T>(state, dense, view))],
+            Access::Read => [dense.and_then(|dense| copy_step::<T>(state, view, dense)), step],
+        };
         let uses =
             [(*block, access)].into_iter().chain(row.iter().map(|row| (row.block, Access::Write)));
         state.submit(id, uses, |state| {

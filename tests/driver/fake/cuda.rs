@@ -1,13 +1,16 @@
 //! The driver. Each function declares its parameters only as far as the last that it reads.
 
-use crate::{Room, Text, give};
+use crate::{Room, Text, give, memory};
 use std::cell::Cell;
 use std::ffi::{CString, c_char};
+use std::fs::File;
+use std::os::fd::IntoRawFd;
 
 const INVALID_VALUE: u32 = 1;
 const OUT_OF_MEMORY: u32 = 2;
 const INVALID_PTX: u32 = 218;
 const NOT_FOUND: u32 = 500;
+const ALREADY_ENABLED: u32 = 704;
 const NOT_SUPPORTED: u32 = 801;
 
 /// That of GPU 0.
@@ -49,6 +52,7 @@ functions! { state;
             39 => THREADS_PER_MULTIPROCESSOR,
             75 => state.cues["capability"] / 10,
             76 => state.cues["capability"] % 10,
+            89 => state.cues["shares_pages"],
             106 => 32,
             _ => 0,
         };
@@ -62,6 +66,8 @@ functions! { state;
     fn cuCtxGetCurrent(out: &mut usize) { give(out, CONTEXT.get()) }
     fn cuCtxSetCurrent(context: usize) { CONTEXT.set(context); 0 }
     fn cuCtxSynchronize() { 0 }
+    fn cuDeviceCanAccessPeer(out: &mut u32) { give(out, state.cues["peers"] as u32) }
+    fn cuCtxEnablePeerAccess() { if state.calls["cuCtxEnablePeerAccess"] > 1 { ALREADY_ENABLED } else { 0 } }
 }
 
 // Memory.
@@ -81,8 +87,38 @@ functions! { state;
     fn cuMemHostGetDevicePointer_v2(out: &mut usize, host: usize) { give(out, host) }
     fn cuMemFreeHost() { 0 }
     fn cuMemsetD8Async() { 0 }
-    fn cuMemsetD32Async() { 0 }
-    fn cuMemcpyAsync() { 0 }
+    fn cuMemsetD32Async(to: usize, word: u32) { state.words.insert(to, word); 0 }
+    fn cuMemcpyAsync(to: usize, from: usize, bytes: usize) {
+        if state.calls["cuMemcpyAsync"] == state.cues["failing_copy"] {
+            return INVALID_VALUE;
+        }
+        let (mut word, len) = (state.words.get(&from).copied().unwrap_or(0), bytes.min(4));
+        // SAFETY: the caller has that many bytes at an address of the host's.
+        unsafe {
+            if from >= memory::END {
+                (&raw mut word).cast::<u8>().copy_from(from as *const u8, len);
+            }
+            match to {
+                ..memory::END => drop(state.words.insert(to, word)),
+                _ => (to as *mut u8).copy_from((&raw const word).cast(), len),
+            }
+        }
+        0
+    }
+}
+
+// Memory that processes share.
+functions! { state;
+    fn cuMemGetAllocationGranularity(out: &mut usize) { give(out, 2 << 20) }
+    fn cuMemCreate(_: usize, bytes: usize) { if bytes > state.free(gpu()) { OUT_OF_MEMORY } else { 0 } }
+    fn cuMemExportToShareableHandle(out: &mut i32) { give(out, File::open("/dev/null").unwrap().into_raw_fd()) }
+    fn cuMemImportFromShareableHandle() { 0 }
+    fn cuMemAddressReserve(out: &mut usize) { give(out, memory::END / 2) }
+    fn cuMemMap() { 0 }
+    fn cuMemSetAccess() { 0 }
+    fn cuMemUnmap() { 0 }
+    fn cuMemAddressFree() { 0 }
+    fn cuMemRelease() { 0 }
 }
 
 // Streams, events and graphs.

@@ -26,14 +26,17 @@ use std::ffi::{CStr, c_char};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 /// `held_mib_N` is what other processes hold of GPU `N`. `sliced` makes the GPUs MIG slices.
+/// `failing_copy` is the number of the one copy that fails.
 const DEFAULTS: &str = "version=13000 gpus=1 capability=80 total_mib=1024 held_mib_0=0 held_mib_1=0 \
-    local_bytes=0 jit_fails=0 sliced=0";
+    local_bytes=0 jit_fails=0 sliced=0 peers=0 shares_pages=0 failing_copy=0";
 
 #[derive(Default)]
 struct State {
     cues: HashMap<String, usize>,
     calls: HashMap<&'static str, usize>,
     memory: [memory::Memory; 2],
+    /// Of each fill and copy, only the first word is kept.
+    words: HashMap<usize, u32>,
     /// A fault that a kernel has made, and that nothing has waited for yet.
     pending_fault: Option<u32>,
     fault: Option<u32>,

@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 const PAGE: usize = 2 << 20;
+/// The host's addresses are higher than this.
+pub const END: usize = 1 << 40;
 
 #[derive(Default)]
 pub struct Memory {

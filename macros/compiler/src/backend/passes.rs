@@ -179,7 +179,8 @@ pub(super) fn answer(module: &Module, question: &str, holds: bool) {
 }
 
 /// The generations whose instructions the device crate uses where it can, and how it asks for each.
-const GENERATIONS: [(u32, &str); 2] = [(80, "__warpfit_has_sm_80"), (89, "__warpfit_has_sm_89")];
+const GENERATIONS: [(u32, &str); 3] =
+    [(80, "__warpfit_has_sm_80"), (89, "__warpfit_has_sm_89"), (90, "__warpfit_has_sm_90")];
 
 pub(super) fn choose_instructions(module: &Module, target: Target) {
     for (first, question) in GENERATIONS {

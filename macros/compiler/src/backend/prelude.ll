@@ -87,6 +87,7 @@ define zeroext i1 @__warpfit_has_roles() alwaysinline { ret i1 false }
 define zeroext i1 @__warpfit_is_heavy() alwaysinline { ret i1 false }
 define zeroext i1 @__warpfit_has_sm_80() alwaysinline { ret i1 false }
 define zeroext i1 @__warpfit_has_sm_89() alwaysinline { ret i1 false }
+define zeroext i1 @__warpfit_has_sm_90() alwaysinline { ret i1 false }
 
 declare i1 @llvm.nvvm.isspacep.shared(ptr)
 declare i1 @llvm.nvvm.isspacep.global(ptr)
@@ -107,6 +108,13 @@ define i32 @__warpfit_shared_address(ptr %place) alwaysinline {
   ret i32 %address
 }
 
+; LLVM knows no pointer into a kernel's parameters, so constant memory stands in until the PTX is written.
+define ptr @__warpfit_in_parameters(i64 %address) alwaysinline {
+  %constant = inttoptr i64 %address to ptr addrspace(4)
+  %generic = addrspacecast ptr addrspace(4) %constant to ptr
+  ret ptr %generic
+}
+
 ; A thread's place.
 define i32 @__warpfit_tid_x() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()  ret i32 %value }
 define i32 @__warpfit_tid_y() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.tid.y()  ret i32 %value }
@@ -118,8 +126,8 @@ define i32 @__warpfit_ntid_x() alwaysinline { %value = call i32 @llvm.nvvm.read.
 define i32 @__warpfit_ntid_y() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ntid.y()  ret i32 %value }
 define i32 @__warpfit_ntid_z() alwaysinline { %value = call i32 @llvm.nvvm.read.ptx.sreg.ntid.z()  ret i32 %value }
 
-define i32 @__warpfit_ballot(i1 zeroext %vote) alwaysinline {
-  %lanes = call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 %vote)
+define i32 @__warpfit_ballot(i32 %group, i1 zeroext %vote) alwaysinline {
+  %lanes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %group, i1 %vote)
   ret i32 %lanes
 }
 

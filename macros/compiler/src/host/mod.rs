@@ -91,7 +91,10 @@ impl Host {
     /// The compilation in progress, if it is one whose kernels may run.
     pub(crate) fn current() -> Option<Self> {
         let program = std::env::current_exe().ok()?;
-        if !Self::is_compiler() || program.ends_with("rustdoc") || std::env::var_os(ROLE).is_some()
+        if !Self::is_compiler()
+            || program.ends_with("rustdoc")
+            || std::env::var_os(ROLE).is_some()
+            || crate::os::unsupported_platform().is_some()
         {
             return None;
         }
@@ -107,7 +110,18 @@ impl Host {
         host.doctest =
             std::env::var_os("UNSTABLE_RUSTDOC_TEST_PATH").map(PathBuf::from).zip(offset);
         // A dependency that is being built for the GPU gives its helpers, and not its kernels.
-        (host.value("--target") != Some(crate::rustc::TARGET)).then_some(host)
+        (host.value("--target") != Some(crate::rustc::TARGET) && !host.is_only_read())
+            .then_some(host)
+    }
+
+    /// Whether cargo wants only the crate's interface: to check another crate, or to write docs.
+    fn is_only_read(&self) -> bool {
+        let is_set = |name| std::env::var_os(name).is_some();
+        let is_dependency = is_set("CARGO_CRATE_NAME") && !is_set("CARGO_PRIMARY_PACKAGE");
+        let is_for_docs = || {
+            crate::os::parents_command().is_some_and(|it| matches!(&*it, "doc" | "d" | "rustdoc"))
+        };
+        !self.makes_code() && (is_dependency || is_for_docs())
     }
 
     /// What the crate that rustc is compiling calls `warpfit`. Other programs have no such command line.

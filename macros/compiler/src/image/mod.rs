@@ -74,6 +74,10 @@ impl Image {
     }
 
     pub(crate) fn with_early_form(self) -> Self {
+        // A texture must not change once a kernel that samples it has started.
+        if self.ptx.contains("tex.2d.") {
+            return self;
+        }
         let early_ptx = early::waiting_first(&self.ptx, self.target.capability, self.ptx_version);
         Self { early_ptx: Some(early_ptx), ..self }
     }

@@ -15,7 +15,7 @@ pub struct Recent {
 const HOPPER_ALONE: Target = Target { capability: 90, is_specific: true };
 
 /// The most demanding first, so that a message names a target which has all that the kernel needs.
-static RECENT: [Recent; 10] = [
+static RECENT: [Recent; 15] = [
     Recent { sign: "wgmma.", target: HOPPER_ALONE, deed: "multiplies tiles by the warpgroup" },
     Recent { sign: "cp.async.bulk", target: Target::from(90), deed: "has a pipeline" },
     Recent { sign: "barrier.cluster", target: Target::from(90), deed: "works in clusters" },
@@ -26,11 +26,22 @@ static RECENT: [Recent; 10] = [
     Recent { sign: "m16n8k8.row.col.f32.tf32", target: Target::from(80), deed: PRODUCT },
     Recent { sign: "ldmatrix.", target: Target::from(75), deed: "loads tiles with `warpfit::mma`" },
     Recent { sign: "cp.async.", target: Target::from(80), deed: "copies asynchronously" },
+    Recent { sign: "atom.add.noftz.f16", target: Target::from(70), deed: "adds `F16`s atomically" },
+    Recent {
+        sign: "cvta.param",
+        target: Target::from(70),
+        deed: "passes on the address of a constant table",
+    },
+    Recent { sign: "fence.sc.", target: Target::from(70), deed: SCOPE },
+    Recent { sign: "fence.acq_rel.", target: Target::from(70), deed: SCOPE },
+    Recent { sign: ".relaxed.", target: Target::from(70), deed: SCOPE },
 ];
+const SCOPE: &str = "gives an atomic a scope";
 const PRODUCT: &str = "multiplies tiles with `warpfit::mma`";
 
 /// The version of PTX that each came with, where that is later than its first target's.
-const VERSIONS: [(&str, u32); 31] = [
+const VERSIONS: [(&str, u32); 32] = [
+    ("atom.add.noftz.f16", 63),
     ("ldmatrix.", 65),
     ("mbarrier.test_wait.parity", 71),
     ("min.xorsign", 72),

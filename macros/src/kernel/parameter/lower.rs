@@ -17,6 +17,13 @@ pub(super) fn meaning(kind: Kind, ty: &Type, position: usize) -> Meaning {
             bound: quote!(#data.get()),
             ..nothing
         },
+        Kind::Table(table) => Meaning {
+            passed: Passed::Table,
+            data_type: Some(table),
+            packed: Some((quote!(Value), Packed::Value)),
+            bound: quote!(#data.in_place()),
+            ..nothing
+        },
         Kind::Index(axes) => Meaning {
             bound: match axes {
                 1 => quote!(__at.index[0]),
@@ -151,6 +158,11 @@ fn of_view(View { element, is_written, part }: View, position: usize) -> Meaning
             bound: quote!(#data),
             is_unchecked: true,
             ..view(quote!(Whole), Some(1), common)
+        },
+        Part::Texture => Meaning {
+            passed: Passed::Texture,
+            bound: quote!(__at.sampler(#data, &#shape)),
+            ..view(quote!(Texture), Some(2), if_written(common))
         },
         Part::Bulk { axes } => {
             let (method, map) = (

@@ -49,6 +49,9 @@ pub(in crate::kernel) enum Passed {
     #[default]
     Nothing,
     Value,
+    /// A value, by reference.
+    Table,
+    Texture,
     /// With no `axes` of its own, it has an element for each item.
     View {
         is_written: bool,

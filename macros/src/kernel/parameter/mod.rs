@@ -64,7 +64,12 @@ impl Parameter {
 
     /// Whether the caller passes device memory for it.
     pub(super) fn is_view(&self) -> bool {
-        matches!(self.meaning.passed, Passed::View { .. })
+        matches!(self.meaning.passed, Passed::View { .. } | Passed::Texture)
+    }
+
+    /// Whether it is a value that stays in constant memory.
+    pub(super) fn is_table(&self) -> bool {
+        matches!(self.meaning.passed, Passed::Table)
     }
 
     /// Whether that is memory which the kernel writes.

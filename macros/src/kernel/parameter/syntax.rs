@@ -5,8 +5,19 @@ use crate::layout::{bare, named};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Ident, Meta, PointerMutability, Result, Type, parse_quote};
 
-const ATTRIBUTES: [&str; 9] =
-    ["index", "roles", "bulk", "shared", "chunk", "row", "per_warp", "per_block", "tile"];
+const ATTRIBUTES: [&str; 11] = [
+    "index",
+    "roles",
+    "bulk",
+    "shared",
+    "chunk",
+    "row",
+    "per_warp",
+    "per_block",
+    "tile",
+    "constant",
+    "texture",
+];
 
 const WHOLE_MUTABLE: &str = "`&mut [T]` would give every thread the same memory to write\n\
     help: take `&mut T` for this item's element, `#[chunk(len = n)]` or `#[row]` for its own part, \
@@ -15,6 +26,8 @@ const WHOLE_MUTABLE: &str = "`&mut [T]` would give every thread the same memory 
 #[allow(clippy::large_enum_variant)] // A kernel has only a few.
 pub(super) enum Kind {
     Value,
+    /// A value that stays in constant memory.
+    Table(Type),
     /// With the number of axes.
     Index(usize),
     Block,
@@ -56,6 +69,7 @@ pub(super) enum Part {
     PerWarp,
     PerBlock,
     Pointer,
+    Texture,
     /// All of it, for the copy engine.
     Bulk {
         axes: usize,
@@ -68,6 +82,7 @@ impl Kind {
         let runtime = crate::runtime();
         match self {
             Self::Shared(_, len) => Self::Shared(data.clone(), len),
+            Self::Table(_) => Self::Table(data.clone()),
             Self::Tiles(_) => Self::Tiles(data.clone()),
             Self::Pipeline(_) => Self::Pipeline(data.clone()),
             Self::View(View { is_written, mut part, .. }) => {
@@ -209,6 +224,16 @@ fn marked(attribute: &Attribute, ty: &Type) -> Result<Kind> {
             }
             _ => wrong_type("a `Source2<T>`, a `Sink2<T>` or one of their 3-D forms"),
         },
+        ("constant", true) => match reference(ty) {
+            Some((table, false)) if !matches!(table, Type::Slice(_)) => {
+                refuse_host_types(table).map(|()| Kind::Table(table.clone()))
+            }
+            _ => wrong_type("a reference to something of fixed size, such as `&[f32; 256]`"),
+        },
+        ("texture", true) => match named(ty) {
+            Some((name, Some(texel))) if name == "Sampler" => view(texel, false, Part::Texture),
+            _ => wrong_type("a `warpfit::texture::Sampler<T>`"),
+        },
         ("roles", true) => Ok(Kind::Roles),
         ("shared", true) if let Some((contents, false)) = reference(ty) => {
             Ok(Kind::Tiles(contents.clone()))
@@ -311,7 +336,8 @@ fn is_atomic(ty: &Type) -> bool {
             .is_some_and(|bits| bits == "size" || bits.parse::<u8>().is_ok())
     };
     named(ty).is_some_and(|(name, _)| {
-        name.strip_prefix("Atomic").is_some_and(|value| value == "Bool" || is_number(value))
+        name.strip_prefix("Atomic")
+            .is_some_and(|value| matches!(value, "Bool" | "Bf16") || is_number(value))
     })
 }
 
@@ -319,14 +345,19 @@ fn is_atomic(ty: &Type) -> bool {
 fn atomic_value(ty: &Type) -> Result<Option<Type>> {
     let Some((name, _)) = named(ty).filter(|_| is_atomic(ty)) else { return Ok(None) };
     match &*name["Atomic".len()..].to_lowercase() {
-        value @ ("u32" | "i32" | "u64" | "i64" | "usize" | "f32" | "f64") => {
+        value @ ("u16" | "i16" | "u32" | "i32" | "u64" | "i64" | "usize" | "f32" | "f64") => {
             let value = Ident::new(value, ty.span());
             Ok(Some(parse_quote!(#value)))
+        }
+        "f16" | "bf16" => {
+            let (runtime, half) =
+                (crate::runtime(), Ident::new(&name["Atomic".len()..], ty.span()));
+            Ok(Some(parse_quote!(#runtime::#half)))
         }
         _ => Err(Error::new_spanned(
             ty,
             format!(
-                "a kernel cannot take `{name}`\nhelp: a GPU's atomics have 32 or 64 bits; use `AtomicU32`"
+                "a kernel cannot take `{name}`\nhelp: a GPU's atomics have 16, 32 or 64 bits; use `AtomicU32`"
             ),
         )),
     }

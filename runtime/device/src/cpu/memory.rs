@@ -1,7 +1,7 @@
 //! Slots on the CPU. Blocks run on several cores, so every access is made of relaxed atomics.
 
-use crate::atomic::{AtomicF32, AtomicF64};
-use crate::{Pod, Slot};
+use crate::atomic::{AtomicBf16, AtomicF16, AtomicF32, AtomicF64, Scope};
+use crate::{Bf16, F16, Pod, Slot};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::panic::Location;
@@ -14,8 +14,10 @@ pub enum Access {
     Read,
     /// `set`.
     Write,
-    /// Any atomic operation.
+    /// An operation that is atomic for all of the device's threads.
     Atomic,
+    /// One that is atomic only within the block.
+    BlockAtomic,
 }
 
 /// Work that goes on beside a thread, and ends in the order of its batches.
@@ -62,8 +64,8 @@ pub trait Observer {
         align: usize,
         at: &'static Location<'static>,
     );
-    /// The running thread passes a fence.
-    fn fence(&self);
+    /// The running thread passes a fence. With no scope, that is the device's.
+    fn fence(&self, scope: Option<Scope>);
     /// The running thread starts, or waits for, work that goes on beside it.
     fn event(&self, event: Event, at: &'static Location<'static>);
 }
@@ -101,8 +103,8 @@ fn note<T>(access: Access, place: *mut T) {
 
 #[inline]
 #[track_caller]
-pub(crate) fn note_atomic<T>(place: *mut T) {
-    note(Access::Atomic, place);
+pub(crate) fn note_atomic<T>(place: *mut T, scope: Option<Scope>) {
+    note(if scope == Some(Scope::Block) { Access::BlockAtomic } else { Access::Atomic }, place);
 }
 
 #[inline]
@@ -113,8 +115,8 @@ pub(super) fn note_event(event: Event) {
 }
 
 #[inline]
-pub(crate) fn note_fence() {
-    tell(|observer| observer.fence());
+pub(crate) fn note_fence(scope: Option<Scope>) {
+    tell(|observer| observer.fence(scope));
 }
 
 /// Runs `$body` for each piece of a `$value`, with `$atomic` and `$plain` pointing at that piece.
@@ -161,14 +163,19 @@ pub(crate) unsafe fn write_slot<T: Pod>(place: *mut T, value: T) {
     }
 }
 
-#[inline]
-pub(crate) fn atomic_add_f32(place: &AtomicF32, value: f32, order: Ordering) -> f32 {
-    place.update(order, |old| old + value)
+macro_rules! atomic_sums {
+    ($($name:ident: $atomic:ty, $float:ty;)*) => {$(
+        #[inline]
+        pub(crate) fn $name(place: &$atomic, value: $float, order: Ordering) -> $float {
+            place.update(order, |old| old + value)
+        }
+    )*};
 }
-
-#[inline]
-pub(crate) fn atomic_add_f64(place: &AtomicF64, value: f64, order: Ordering) -> f64 {
-    place.update(order, |old| old + value)
+atomic_sums! {
+    atomic_add_f16: AtomicF16, F16;
+    atomic_add_bf16: AtomicBf16, Bf16;
+    atomic_add_f32: AtomicF32, f32;
+    atomic_add_f64: AtomicF64, f64;
 }
 
 /// The CPU copies at once. The checker is told of each copy that a GPU might make later.

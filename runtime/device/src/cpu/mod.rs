@@ -1,12 +1,15 @@
 //! The CPU device's side of the crate. The runtime supplies the scheduling and the checking.
 
+pub(crate) mod clock;
 pub(crate) mod convert;
 pub(crate) mod describe;
 mod format;
 pub(crate) mod memory;
 mod peers;
 pub(crate) mod pipeline;
+pub(crate) mod scoped;
 mod tensor;
+pub(crate) mod texture;
 mod warpgroup;
 mod work;
 

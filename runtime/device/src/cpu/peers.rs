@@ -2,7 +2,7 @@
 
 use crate::Slot;
 use crate::block::Scratch;
-use crate::warp::Source;
+use crate::subwarp::{Group, Source};
 use std::panic::Location;
 
 /// Bytes of shared memory that block-wide reductions and scans use.
@@ -28,9 +28,14 @@ pub enum WarpCall {
 pub unsafe trait Scheduler {
     /// Waits for the block, and counts the votes.
     fn barrier(&self, vote: bool, at: &'static Location<'static>) -> u32;
-    /// Waits for the warp. Returns this thread's lane, and what each lane passed.
-    fn exchange(&self, call: WarpCall, word: u32, at: &'static Location<'static>)
-    -> (usize, Lanes);
+    /// Waits for this thread's group of so many `lanes`. Returns its lane in the warp, and what each lane passed.
+    fn exchange(
+        &self,
+        call: WarpCall,
+        lanes: u32,
+        word: u32,
+        at: &'static Location<'static>,
+    ) -> (usize, Lanes);
     /// Lets the other threads run, after `tries` polls that failed.
     fn pause(&self, tries: u32, at: &'static Location<'static>);
     /// The same, for a wait that only a thread of this cluster can end.
@@ -75,29 +80,36 @@ impl<'a> Peers<'a> {
 
     #[track_caller]
     pub(crate) fn sync_warp(self) {
-        self.scheduler().exchange(WarpCall::Sync, 0, Location::caller());
+        self.sync_lanes(Group::WARP);
     }
 
     #[track_caller]
-    pub(crate) fn shuffle(self, word: u32, source: Source) -> u32 {
-        let (lane, lanes) = self.exchange(word);
+    pub(crate) fn sync_lanes(self, group: Group) {
+        self.scheduler().exchange(WarpCall::Sync, group.len, 0, Location::caller());
+    }
+
+    #[track_caller]
+    pub(crate) fn shuffle(self, group: Group, word: u32, source: Source) -> u32 {
+        let (lane, lanes) = self.exchange(group, word);
+        let (first, len) = (group.first as usize, group.len as usize);
         let from = match source {
             Source::Lane(from) => from as usize,
-            Source::Below(distance) => lane.wrapping_sub(distance as usize),
-            Source::Above(distance) => lane + distance as usize,
-            Source::Xor(mask) => lane ^ mask as usize,
+            Source::Below(distance) => (lane - first).wrapping_sub(distance as usize),
+            Source::Above(distance) => lane - first + distance as usize,
+            Source::Xor(mask) => (lane - first) ^ mask as usize,
         };
-        lanes.get(from).copied().flatten().unwrap_or(word)
+        lanes[first..][..len].get(from).copied().flatten().unwrap_or(word)
     }
 
+    /// The bits of other groups' lanes are arbitrary.
     #[track_caller]
-    pub(crate) fn ballot(self, vote: bool) -> u32 {
-        lanes_with(1, self.exchange(u32::from(vote)).1)
+    pub(crate) fn ballot(self, group: Group, vote: bool) -> u32 {
+        lanes_with(1, self.exchange(group, u32::from(vote)).1)
     }
 
     #[track_caller]
     pub(crate) fn match_any(self, word: u32) -> u32 {
-        lanes_with(word, self.exchange(word).1)
+        lanes_with(word, self.exchange(Group::WARP, word).1)
     }
 
     #[track_caller]
@@ -106,8 +118,8 @@ impl<'a> Peers<'a> {
     }
 
     #[track_caller]
-    pub(super) fn exchange(self, word: u32) -> (usize, Lanes) {
-        self.scheduler().exchange(WarpCall::Exchange, word, Location::caller())
+    pub(super) fn exchange(self, group: Group, word: u32) -> (usize, Lanes) {
+        self.scheduler().exchange(WarpCall::Exchange, group.len, word, Location::caller())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Peers;
 use crate::mma::Format;
+use crate::subwarp::Group;
 use crate::{Bf16, F8E4M3, F8E5M2, F16, Pod, Slot};
 use std::array::from_fn;
 
@@ -62,7 +63,7 @@ impl Peers<'_> {
         let (mut lane, mut all) = (0, [[0; 32]; N]);
         for (word, all) in words.into_iter().zip(&mut all) {
             let passed;
-            (lane, passed) = self.exchange(word);
+            (lane, passed) = self.exchange(Group::WARP, word);
             *all = passed.map(Option::unwrap_or_default);
         }
         (lane, all)

@@ -89,6 +89,14 @@ impl<T> Value<T> {
         // SAFETY: the launch passes the value, and by this function's contract it may be copied.
         unsafe { (&raw const self.value).cast::<T>().read_unaligned() }
     }
+
+    /// The argument where it is, for a `#[constant]` parameter.
+    #[inline(always)]
+    pub fn in_place(&self) -> &T {
+        const { assert!(align_of::<T>() <= 8, "a constant table is aligned to at most 8 bytes") };
+        // SAFETY: the launch passes the value, and packing has not lowered its alignment.
+        unsafe { &*(&raw const self.value).cast::<T>() }
+    }
 }
 
 /// A thread's place in a launch. What a kernel is handed borrows from it, so cannot outlive it.

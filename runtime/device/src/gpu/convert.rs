@@ -1,17 +1,10 @@
 //! Narrow floats in hardware, where the target has the instruction.
 
+use super::{has_sm_80, has_sm_89};
 use crate::mma::Format;
 use crate::number::software;
 pub(crate) use crate::number::software::e5m2_to_f32;
 use core::arch::asm;
-
-// The compiler replaces each call by a constant.
-unsafe extern "C" {
-    #[link_name = "__warpfit_has_sm_80"]
-    safe fn has_sm_80() -> bool;
-    #[link_name = "__warpfit_has_sm_89"]
-    safe fn has_sm_89() -> bool;
-}
 
 /// The result of some text whose first operand is of that `$class`.
 macro_rules! computed {

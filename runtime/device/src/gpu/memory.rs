@@ -1,8 +1,8 @@
 //! Loads and stores that Rust cannot express. The compiler's IR prelude defines them.
 
-use crate::atomic::{AtomicF32, AtomicF64, Ordering};
+use crate::atomic::{AtomicBf16, AtomicF16, AtomicF32, AtomicF64, Ordering, Scope};
 use crate::entry::access_width;
-use crate::{Pod, Slot};
+use crate::{Bf16, F16, Pod, Slot};
 use core::arch::asm;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::sync::atomic::fence;
@@ -14,6 +14,7 @@ unsafe extern "C" {
     fn __warpfit_store(to: *mut u8, from: *const u8, width: usize);
     fn __warpfit_atomic_add_f32(place: *const AtomicF32, value: f32) -> f32;
     fn __warpfit_atomic_add_f64(place: *const AtomicF64, value: f64) -> f64;
+    safe fn __warpfit_in_parameters(address: usize) -> *const u8;
     safe fn __warpfit_is_shared(place: *const u8) -> bool;
     safe fn __warpfit_is_global(place: *const u8) -> bool;
     #[link_name = "__warpfit_shared_address"]
@@ -68,10 +69,10 @@ pub(crate) unsafe fn write_slot<T>(place: *mut T, value: T) {
 }
 
 #[inline(always)]
-pub(crate) fn note_atomic<T>(_place: *mut T) {}
+pub(crate) fn note_atomic<T>(_place: *mut T, _: Option<Scope>) {}
 
 #[inline(always)]
-pub(crate) fn note_fence() {}
+pub(crate) fn note_fence(_: Option<Scope>) {}
 
 #[inline(always)]
 pub(crate) fn atomic_add_f32(place: &AtomicF32, value: f32, order: Ordering) -> f32 {
@@ -83,6 +84,47 @@ pub(crate) fn atomic_add_f32(place: &AtomicF32, value: f32, order: Ordering) -> 
 pub(crate) fn atomic_add_f64(place: &AtomicF64, value: f64, order: Ordering) -> f64 {
     // SAFETY: the place is an atomic.
     ordered(order, || unsafe { __warpfit_atomic_add_f64(place, value) })
+}
+
+/// Adds a half to the one at a place that is not a thread's own, and gives the bits from before.
+macro_rules! add_half {
+    ($kind:literal, $place:expr, $value:expr) => {{
+        let before;
+        // SAFETY: the place is an atomic, which only a buffer or a slot can hold.
+        unsafe {
+            asm!(
+                concat!("atom.add.noftz.", $kind, " {}, [{}], {};"),
+                out(reg16) before,
+                in(reg64) core::ptr::from_ref($place),
+                in(reg16) $value.to_bits(),
+            );
+        }
+        before
+    }};
+}
+
+#[inline(always)]
+pub(crate) fn atomic_add_f16(place: &AtomicF16, value: F16, order: Ordering) -> F16 {
+    ordered(order, || F16::from_bits(add_half!("f16", place, value)))
+}
+
+#[inline(always)]
+pub(crate) fn atomic_add_bf16(place: &AtomicBf16, value: Bf16, order: Ordering) -> Bf16 {
+    match super::has_sm_90() {
+        true => ordered(order, || Bf16::from_bits(add_half!("bf16", place, value))),
+        false => place.update(order, |old| old + value),
+    }
+}
+
+/// Where an entry's parameter number `NUMBER` lies. Only the entry itself may call it.
+#[inline(always)]
+pub fn table<T, const NUMBER: usize>() -> *const T {
+    let address;
+    // SAFETY: it computes an address. The compiler puts the parameter's name in.
+    unsafe {
+        asm!("mov.b64 {}, __warpfit_parameter_{};", out(reg64) address, const NUMBER, options(pure, nomem));
+    }
+    __warpfit_in_parameters(address).cast()
 }
 
 /// Gives a relaxed operation an ordering.

@@ -1,5 +1,6 @@
 //! The GPU's side of the crate: its registers, instructions and panics.
 
+pub(crate) mod clock;
 pub(crate) mod convert;
 mod data;
 mod half_crate;
@@ -8,7 +9,9 @@ pub(crate) mod memory;
 mod panic;
 mod peers;
 pub(crate) mod pipeline;
+pub(crate) mod scoped;
 mod tensor;
+pub(crate) mod texture;
 mod warpgroup;
 
 pub use peers::Peers;
@@ -17,8 +20,19 @@ use crate::entry::{Domain, Position};
 use crate::fault::Link;
 
 pub(crate) mod exported {
+    pub use super::memory::table;
     pub use super::pipeline::tensor_map;
     pub use crate::math::gpu as math;
+}
+
+// The compiler replaces each call by a constant, and adds that target to a kernel that names none.
+unsafe extern "C" {
+    #[link_name = "__warpfit_has_sm_80"]
+    safe fn has_sm_80() -> bool;
+    #[link_name = "__warpfit_has_sm_89"]
+    safe fn has_sm_89() -> bool;
+    #[link_name = "__warpfit_has_sm_90"]
+    safe fn has_sm_90() -> bool;
 }
 
 /// Written by the host when it loads the module.

@@ -2,9 +2,9 @@
 //!
 //! All are the forms that stay defined when threads arrive apart, or have exited.
 
-use crate::Slot;
 use crate::block::Scratch;
-use crate::warp::Source;
+use crate::subwarp::{Group, Source};
+use crate::{Reduction, Slot};
 use core::arch::asm;
 use core::marker::PhantomData;
 
@@ -63,19 +63,41 @@ impl<'a> Peers<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn shuffle(self, word: u32, source: Source) -> u32 {
+    pub(crate) fn sync_lanes(self, group: Group) {
+        if group.len == 32 {
+            return self.sync_warp();
+        }
+        // SAFETY: a barrier changes no memory.
+        unsafe { asm!("bar.warp.sync {};", in(reg32) group.mask()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn shuffle(self, group: Group, word: u32, source: Source) -> u32 {
         let received;
         macro_rules! shuffle {
             ($mode:literal, $operand:expr, $clamp:literal) => {
                 // SAFETY: it reads a register, and at worst an arbitrary one.
                 unsafe {
-                    asm!(
-                        concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $clamp, ", -1;"),
-                        out(reg32) received,
-                        in(reg32) word,
-                        in(reg32) $operand,
-                        options(nomem),
-                    )
+                    if group.len == 32 {
+                        asm!(
+                            concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $clamp, ", -1;"),
+                            out(reg32) received,
+                            in(reg32) word,
+                            in(reg32) $operand,
+                            options(nomem),
+                        )
+                    } else {
+                        // The clamp's second byte has the bits of a lane's number that tell the groups apart.
+                        asm!(
+                            concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, {}, {};"),
+                            out(reg32) received,
+                            in(reg32) word,
+                            in(reg32) $operand,
+                            in(reg32) (32 - group.len) << 8 | $clamp,
+                            in(reg32) group.mask(),
+                            options(nomem),
+                        )
+                    }
                 }
             };
         }
@@ -89,11 +111,39 @@ impl<'a> Peers<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn ballot(self, vote: bool) -> u32 {
+    pub(crate) fn ballot(self, group: Group, vote: bool) -> u32 {
         unsafe extern "C" {
-            safe fn __warpfit_ballot(vote: bool) -> u32;
+            safe fn __warpfit_ballot(lanes: u32, vote: bool) -> u32;
         }
-        __warpfit_ballot(vote)
+        __warpfit_ballot(group.mask(), vote)
+    }
+
+    /// `None` where the target has no instruction for it.
+    #[inline(always)]
+    pub(crate) fn reduce(self, word: u32, reduction: Reduction, is_signed: bool) -> Option<u32> {
+        if !super::has_sm_80() {
+            return None;
+        }
+        let result;
+        macro_rules! reduce {
+            ($operation:literal) => {
+                // SAFETY: it reads registers only.
+                unsafe {
+                    asm!(concat!("redux.sync.", $operation, " {}, {}, -1;"), out(reg32) result, in(reg32) word, options(nomem))
+                }
+            };
+        }
+        match reduction {
+            Reduction::WrappingSum => reduce!("add.u32"),
+            Reduction::Min if is_signed => reduce!("min.s32"),
+            Reduction::Max if is_signed => reduce!("max.s32"),
+            Reduction::Min => reduce!("min.u32"),
+            Reduction::Max => reduce!("max.u32"),
+            Reduction::And => reduce!("and.b32"),
+            Reduction::Or => reduce!("or.b32"),
+            Reduction::Xor => reduce!("xor.b32"),
+        }
+        Some(result)
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@ use super::{Peers, memory, panic};
 use crate::Warp;
 use crate::pipeline::exported::Member;
 use crate::pipeline::{Barrier, Board, Bulk, Ledger, MOST_STAGES, swizzled};
+use crate::subwarp::{Group, Source};
 use core::arch::asm;
 
 /// The address of one of the maps that the compiler adds to the entry's parameters.
@@ -146,7 +147,7 @@ impl<'a> Peers<'a> {
     /// The same number, which all lanes have, in a form that `ptxas` can keep once for the warp.
     #[inline(always)]
     pub(crate) fn uniform(self, value: u32) -> u32 {
-        self.shuffle(value, crate::warp::Source::Lane(0))
+        self.shuffle(Group::WARP, value, Source::Lane(0))
     }
 
     /// True in one lane. `ptxas` knows that of this instruction, and needs no loop over lanes for a copy.

@@ -23,7 +23,7 @@ macro_rules! bytes {
             #[cfg(target_arch = "nvptx64")]
             #[inline(always)]
             fn dp4a(a: [Self; 4], b: [Self; 4], mut sum: $sum) -> $sum {
-                let (a, b) = (crate::warp::word(&a, 0), crate::warp::word(&b, 0));
+                let (a, b) = (crate::words::word(&a, 0), crate::words::word(&b, 0));
                 // SAFETY: it reads and writes registers only.
                 unsafe {
                     core::arch::asm!($instruction, inout(reg32) sum, in(reg32) a, in(reg32) b, options(pure, nomem));

@@ -1,6 +1,15 @@
 //! The functions that the standard library's numbers lack.
 //!
 //! Its own methods, such as `x.sin()` and `x.powf(y)`, work in a kernel as they are.
+//!
+//! ```
+//! use warpfit::math::{dp4a, erf, erfc, rsqrt};
+//!
+//! let gelu = |x: f32| 0.5 * x * (1.0 + erf(x * rsqrt(2.0)));
+//! assert!((gelu(1.0) - 0.8413).abs() < 1e-4);
+//! assert!(erfc(10.0f64) > 0.0);
+//! assert_eq!(dp4a([1i8, 2, 3, 4], [1, 1, 1, -1], 100), 102);
+//! ```
 
 mod bytes;
 #[cfg(target_arch = "nvptx64")]

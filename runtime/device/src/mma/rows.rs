@@ -5,6 +5,16 @@ use super::sums::origin;
 use crate::Warp;
 
 /// This lane's part of 16 numbers, one for each row of a tile of [`Sums`].
+///
+/// ```
+/// # use warpfit::{F16, Warp, mma::{Left, Rows, Sums}};
+/// /// The softmax of each row, ready to be the left factor of the next product.
+/// fn softmax(warp: Warp, scores: Sums) -> Left<F16> {
+///     let weights = scores.zip_rows(Rows::max_of(warp, &[scores]), |score, most| (score - most).exp());
+///     let shares = Rows::sum_of(warp, &[weights]).map(f32::recip);
+///     weights.zip_rows(shares, |weight, share| weight * share).to_left()
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Rows(pub(super) [f32; 2]);
 
@@ -33,6 +43,15 @@ impl Rows {
     /// each has only a part of its number until they are [`joined`](Self::joined).
     ///
     /// A loop can add up such parts, and join them once at its end.
+    ///
+    /// ```
+    /// # use warpfit::{mma::{Rows, Sums}, prelude::*};
+    /// fn write_row_sums(warp: Warp, tiles: impl Iterator<Item = Sums>, out: Scatter<f32>) {
+    ///     let add = |a, b| a + b;
+    ///     let parts = tiles.fold(Rows::splat(0.0), |parts, tile| parts.zip(Rows::parts_of(&[tile], add), add));
+    ///     parts.joined(warp, add).each(warp, |row, sum| out[row].set(sum));
+    /// }
+    /// ```
     #[inline(always)]
     pub fn parts_of<const N: usize>(tiles: &[Sums; N], combine: impl Fn(f32, f32) -> f32) -> Self {
         const { assert!(N > 0, "a row needs at least one tile") };

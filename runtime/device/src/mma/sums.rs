@@ -31,6 +31,13 @@ impl Sums {
     }
 
     /// The tile with `change` applied to each sum, which is given after its `(x, y)` in the tile.
+    ///
+    /// ```
+    /// # use warpfit::{Warp, mma::Sums};
+    /// fn causal(warp: Warp, scores: Sums) -> Sums {
+    ///     scores.map(warp, |(x, y), score| if x > y { f32::NEG_INFINITY } else { score })
+    /// }
+    /// ```
     #[inline(always)]
     #[must_use]
     pub fn map(self, warp: Warp, change: impl Fn((usize, usize), f32) -> f32) -> Self {
@@ -65,6 +72,17 @@ impl Sums {
 }
 
 /// This lane's part of a tile of `i32` sums, which wrap. The default is zero.
+///
+/// ```
+/// # use warpfit::{mma::{IntSums, Left, Packet, Right}, prelude::*};
+/// /// Each has 16 rows of 32 bytes. Those of `b` are the right factor's columns.
+/// type Near<'a> = Shared<'a, [[Packet<i8, 16>; 2]; 16]>;
+///
+/// fn add_product(warp: Warp, sums: &mut IntSums, a: Near, b: Near) {
+///     let left = Left::load_packet(warp, &a[warp.lane() % 16][warp.lane() / 16]);
+///     sums.add_product(warp, left, Right::load_transposed(warp, |(x, y)| &b[y][x]));
+/// }
+/// ```
 #[derive(Clone, Copy, Default)]
 pub struct IntSums([[i32; 4]; 2]);
 

@@ -5,6 +5,13 @@ use core::ops;
 
 /// Two [`F16`](crate::F16)s or [`Bf16`](crate::Bf16)s, which a GPU converts, adds, subtracts or
 /// multiplies in one instruction. Each result is the one that the numbers would give alone.
+///
+/// ```
+/// use warpfit::{F16, Pair};
+///
+/// let pair = Pair::<F16>::from_f32([1.5, -2.0]);
+/// assert_eq!((pair * pair).to_f32(), [2.25, 4.0]);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C, align(4))]
 pub struct Pair<T>(pub [T; 2]);

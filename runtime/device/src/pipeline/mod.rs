@@ -7,6 +7,36 @@
 //!
 //! It needs `targets(sm_90)` or newer, and `targets(sm_90a)` to multiply. The CPU device runs all of it.
 //! A panic in any role ends the whole cluster, once the copies that are on their way have arrived.
+//!
+//! A wait for a stage costs one instruction if the stage is ready. A load costs the producer one instruction for every 8 KiB, and no other thread anything.
+//!
+//! ```
+//! # use warpfit::{F16, mma::Sums, pipeline::*};
+//! type Square = Tile<F16, 64, 64>;
+//!
+//! /// `c` gets the first 64 rows of `a` times the first 64 columns of `b`.
+//! fn multiply(roles: Roles, [a, b]: [Source2<F16>; 2], c: Sink2<F16>, stages: Pipeline<[(Square, Square); 4]>, result: &Square) {
+//!     let steps = a.shape()[0].div_ceil(64);
+//!     roles.split(
+//!         |mut producer| {
+//!             for step in 0..steps {
+//!                 let stage = stages.acquire(&mut producer);
+//!                 stage.load(&stage.0, a, (64 * step, 0));
+//!                 stage.load(&stage.1, b, (0, 64 * step));
+//!             }
+//!         },
+//!         |group| {
+//!             let mut sums = [Sums::default(); 4];
+//!             for _ in 0..steps {
+//!                 let stage = stages.wait(group);
+//!                 sums = group.add_product(sums, &stage.0, &stage.1).wait();
+//!             }
+//!             result.set_sums(group, &sums);
+//!             c.store(group, result, (0, 0));
+//!         },
+//!     );
+//! }
+//! ```
 
 mod board;
 mod bulk;

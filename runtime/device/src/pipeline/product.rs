@@ -187,6 +187,15 @@ impl<S: Tiles, const STAGES: usize> Pipeline<'_, [S; STAGES]> {
     ///
     /// Each product starts before the last has ended, which a loop of your own cannot do: a [`Pending`]
     /// borrows its stage. It needs two stages or more, and `targets(sm_90a)`.
+    ///
+    /// ```
+    /// # use warpfit::{F16, mma::Sums, pipeline::*};
+    /// type Square = Tile<F16, 64, 64>;
+    ///
+    /// fn consume(group: Warpgroup, stages: &Pipeline<[(Square, Square); 4]>, steps: usize) -> [Sums; 4] {
+    ///     stages.add_products(group, Default::default(), steps, |(a, b)| (a.into(), b.into()))
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn add_products<T: Half, const W: usize, const K: usize, const N: usize>(

@@ -2,6 +2,7 @@
 
 use super::member::Member;
 use crate::Warp;
+use crate::subwarp::Group;
 use crate::target::pipeline::finish_tile_uses;
 use core::marker::PhantomData;
 
@@ -87,7 +88,7 @@ impl<'a> Warpgroup<'a> {
         let (barrier, phase) = (&board.meetings[self.number()], next(&member.meetings) & 1);
         finish_tile_uses();
         peers.sync_warp();
-        let (is_whole, mut is_first) = (peers.ballot(true) == u32::MAX, true);
+        let (is_whole, mut is_first) = (peers.ballot(Group::WARP, true) == u32::MAX, true);
         peers.arrive_if(is_whole & (self.warp().lane() == 0), barrier);
         // It gives up only where the phase can never end, so that all 128 go on, or none.
         while !peers.has_passed(barrier, phase) {
@@ -117,6 +118,13 @@ impl<'a> Warpgroup<'a> {
     ///
     /// Starting products in turn lets one consumer compute while another's products run. No consumer can
     /// be more than one turn ahead of another.
+    ///
+    /// ```
+    /// # use warpfit::{F16, mma::Sums, pipeline::{Tile, Warpgroup}};
+    /// fn scores(group: Warpgroup, queries: &Tile<F16, 64, 64>, keys: &Tile<F16, 64, 128>) -> [Sums; 8] {
+    ///     group.in_turn(|| group.product(queries, keys.transposed())).wait()
+    /// }
+    /// ```
     #[inline(always)]
     #[track_caller]
     pub fn in_turn<R>(self, work: impl FnOnce() -> R) -> R {

@@ -16,6 +16,17 @@ pub(crate) const PIECE_BYTES: usize = PIECE_ROWS * PIECE_ROW_BYTES;
 ///
 /// An element has 1, 2, 4 or 8 bytes, a row is a multiple of 128 bytes, and `H` is a multiple of 64.
 /// As with a [`Slot`], a race gives a wrong value and no undefined behaviour.
+///
+/// ```
+/// # use warpfit::pipeline::{Tile, Warpgroup};
+/// fn negate(group: Warpgroup, tile: &Tile<f32, 32, 64>) {
+///     for at in (group.rank()..32 * 64).step_by(Warpgroup::SIZE) {
+///         let place = (at % 32, at / 32);
+///         tile.set(place, -tile.get(place));
+///     }
+///     group.sync();
+/// }
+/// ```
 #[repr(C, align(1024))]
 pub struct Tile<T, const W: usize, const H: usize>(UnsafeCell<[[T; W]; H]>);
 

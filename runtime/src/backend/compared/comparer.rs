@@ -80,7 +80,7 @@ impl Comparer {
                 return Err(Error::Difference(Box::new(difference)));
             }
             self.note(format!(
-                "`{}` of kernel `{}` is not compared: it depends on the order in which threads run",
+                "`{}` of kernel `{}` is not compared: it depends on the order in which threads run, or on a clock",
                 view.parameter.name, kernel.name
             ));
         }

@@ -4,7 +4,7 @@ mod comparer;
 mod elements;
 mod mirror;
 
-use super::{Backend, Function, Marker, Profile, Queue, Side, Step};
+use super::{Backend, Function, Marker, Portable, Profile, Queue, Side, Step, TextureLayout};
 use crate::error::Result;
 use crate::kernel::{Image, Kernel};
 use crate::plan::{Config, Resources};
@@ -50,8 +50,17 @@ impl Backend for Compared {
         unsafe { self.gpu.free(side, address, bytes) }
     }
 
-    fn new_queue(self: Arc<Self>) -> Result<Arc<dyn Queue>> {
-        self.gpu.clone().new_queue().map(|queue| self.adopt(queue))
+    fn new_queue(self: Arc<Self>, priority: u32) -> Result<Arc<dyn Queue>> {
+        self.gpu.clone().new_queue(priority).map(|queue| self.adopt(queue))
+    }
+
+    fn texture(self: Arc<Self>, layout: &TextureLayout) -> Result<(u64, Box<dyn Portable>)> {
+        self.gpu.clone().texture(layout)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn shareable(self: Arc<Self>) -> Arc<dyn super::Shareable> {
+        self.gpu.clone().shareable()
     }
 
     fn adopt(self: Arc<Self>, queue: Arc<dyn Queue>) -> Arc<dyn Queue> {
@@ -107,6 +116,14 @@ impl Queue for ComparedQueue {
 
     fn mark(&self) -> Result<Box<dyn Marker>> {
         self.on_gpu.mark()
+    }
+
+    fn prefetch(&self, address: u64, bytes: usize, to: Side) -> Result<()> {
+        self.on_gpu.prefetch(address, bytes, to)
+    }
+
+    fn connect(&self, other: &dyn Queue) -> bool {
+        self.on_gpu.connect(other)
     }
 
     fn capture(&self) -> Result<Option<u64>> {

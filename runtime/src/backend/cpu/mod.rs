@@ -43,7 +43,7 @@ impl Cpu {
 
     /// A kernel that prints stays on the calling thread, which may hold the lock on the output.
     fn workers_for(&self, kernel: &Kernel) -> usize {
-        if kernel.prints { 1 } else { self.threads }
+        if kernel.prints || kernel.is_unproved { 1 } else { self.threads }
     }
 
     /// The numbers of a range, in the order in which it takes them.
@@ -95,7 +95,7 @@ impl Backend for Cpu {
         unsafe { host_memory::free(address, bytes) }
     }
 
-    fn new_queue(self: Arc<Self>) -> Result<Arc<dyn Queue>> {
+    fn new_queue(self: Arc<Self>, _priority: u32) -> Result<Arc<dyn Queue>> {
         Ok(self)
     }
 

@@ -47,7 +47,8 @@ fn entry(gpu: &Gpu) -> Result<sys::CUfunction, CUresult> {
         null_mut(),
     );
     // SAFETY: the module is loaded, and one handle is written.
-    succeeded(unsafe { sys::cuModuleGetFunction(&mut entry, module, c"warpfit_copy".as_ptr()) })?;
+    let find = || unsafe { sys::cuModuleGetFunction(&mut entry, module, c"warpfit_copy".as_ptr()) };
+    succeeded(beside_captures(find))?;
     *copier = Some((Handle(module), Handle(entry)));
     Ok(entry)
 }

@@ -27,7 +27,7 @@ pub struct GpuInfo {
 }
 
 pub(super) struct Card {
-    device: sys::CUdevice,
+    pub device: sys::CUdevice,
     pub name: String,
     total_bytes: u64,
 }
@@ -116,10 +116,18 @@ impl Card {
     /// NVML's numbers ignore `CUDA_VISIBLE_DEVICES`, and the slices of a card share a bus address. So
     /// it is asked by UUID.
     fn usage(&self) -> Option<nvml::Usage> {
+        nvml::usage(self.uuid().ok()?)
+    }
+
+    pub(super) fn uuid(&self) -> Result<[u8; 16]> {
         let mut uuid = [0; 16];
         // SAFETY: it writes 16 bytes.
-        check(unsafe { (Driver::get().ok()?.uuid)(&mut uuid, self.device) }, ASKING).ok()?;
-        nvml::usage(uuid)
+        check(unsafe { (Driver::get()?.uuid)(&mut uuid, self.device) }, ASKING).map(|()| uuid)
+    }
+
+    /// Whether the host may use unified memory while kernels run. On Windows it may not.
+    pub(super) fn shares_pages_with_host(&self) -> Result<bool> {
+        Ok(self.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0)
     }
 
     pub(super) fn no_memory_for_context(&self, device: &str) -> Error {

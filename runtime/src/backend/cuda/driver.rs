@@ -72,6 +72,8 @@ pub(super) struct Driver {
     pub uuid: unsafe extern "C" fn(*mut [u8; 16], sys::CUdevice) -> CUresult,
     pub capture_of: super::capture::Ask,
     pub begin_capture: unsafe extern "C" fn(sys::CUstream, sys::CUstreamCaptureMode) -> CUresult,
+    pub prefetch:
+        Option<unsafe extern "C" fn(u64, usize, sys::CUdevice, sys::CUstream) -> CUresult>,
     /// From CUDA 11.8 on.
     pub resident_clusters:
         Option<unsafe extern "C" fn(*mut c_int, sys::CUfunction, *const LaunchConfig) -> CUresult>,
@@ -120,6 +122,7 @@ impl Driver {
                 uuid: library.function(c"cuDeviceGetUuid_v2").ok_or_else(too_old)?,
                 capture_of: library.function(c"cuStreamGetCaptureInfo_v2").ok_or_else(too_old)?,
                 begin_capture: library.function(c"cuStreamBeginCapture_v2").ok_or_else(too_old)?,
+                prefetch: library.function(c"cuMemPrefetchAsync"),
                 resident_clusters: library.function(c"cuOccupancyMaxActiveClusters"),
                 encode_map: library.function(c"cuTensorMapEncodeTiled"),
                 add_edges: library.function(c"cuGraphAddDependencies_v2"),
@@ -149,7 +152,7 @@ fn find_library() -> Result<(Library, u32)> {
         (code != CUresult::CUDA_ERROR_STUB_LIBRARY as u32).then_some((library, version))
     };
     // Once it is loaded, a stub answers to the versioned name too, so that name goes first.
-    let versioned = Library::open("libcuda.so.1");
+    let versioned = Library::open(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" });
     match Library::open("libcuda.so").or(versioned).and_then(with_version) {
         Some(found) => Ok(found),
         None if versioned.and_then(with_version).is_some() => Err(Error::System {

@@ -13,15 +13,20 @@ mod module;
 mod nvml;
 mod queue;
 mod replay;
+#[cfg(target_os = "linux")]
+mod shareable;
+mod texture;
 
 pub(crate) use capture::Capture;
 pub use discover::GpuInfo;
 pub(crate) use discover::list;
 pub(crate) use queue::CudaQueue;
 
-use super::{Backend, Function, Process, Profile, Queue, Replay, Side, Start, Step};
+use super::{
+    Backend, Function, Portable, Process, Profile, Queue, Replay, Side, Start, Step, TextureLayout,
+};
 use crate::error::{Error, Result};
-use crate::kernel::{Image, Kernel};
+use crate::kernel::{BUILT_WITHOUT_PTX, Image, Kernel};
 use crate::plan::Config;
 use crate::plan::Resources;
 use capture::beside_captures;
@@ -38,6 +43,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub(crate) struct Gpu {
     profile: Profile,
     driver: &'static Driver,
+    card: Card,
     context: ManuallyDrop<Arc<CudaContext>>,
     process: Process,
     mailbox: Mailbox,
@@ -67,6 +73,7 @@ impl<T> Clone for Handle<T> {
 
 impl Gpu {
     pub(crate) fn open(ordinal: usize) -> Result<Self> {
+        BUILT_WITHOUT_PTX.map_or(Ok(()), |platform| Err(Error::NoPtx { platform }))?;
         let (driver, card) = (Driver::get()?, Card::get(ordinal)?);
         let name = format!("{} (cuda:{ordinal})", card.name);
         let failed = |code| match code {
@@ -78,7 +85,7 @@ impl Gpu {
             mailbox: beside_captures(Mailbox::new).map_err(failed)?,
             profile: Profile {
                 limits: card.limits()?,
-                model: card.name,
+                model: card.name.clone(),
                 name,
                 is_gpu: true,
                 newest_ptx: driver.newest_ptx(),
@@ -87,6 +94,7 @@ impl Gpu {
                 is_comparing: false,
             },
             driver,
+            card,
             context: ManuallyDrop::new(context),
             process: Process::current(),
             modules: Mutex::default(),
@@ -127,6 +135,24 @@ impl Gpu {
         }
     }
 
+    /// Lets it use another GPU's memory directly, if the driver allows that.
+    fn reach(&self, peer: &Self) -> bool {
+        if self.card.device == peer.card.device {
+            return true;
+        }
+        let mut is_possible = 0;
+        // SAFETY: one number is written, and both contexts are retained.
+        unsafe {
+            sys::cuDeviceCanAccessPeer(&mut is_possible, self.card.device, peer.card.device);
+            let enable = || self.bound(|| sys::cuCtxEnablePeerAccess(peer.context.cu_ctx(), 0));
+            is_possible != 0
+                && matches!(
+                    beside_captures(enable),
+                    CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED
+                )
+        }
+    }
+
     /// For destructors, which have no one to tell, and must leave a parent process's driver alone.
     fn clean_up(&self, call: impl FnOnce() -> CUresult) {
         if self.process.is_current() {
@@ -150,11 +176,23 @@ impl Backend for Gpu {
     }
 
     fn allocate(&self, side: Side, bytes: usize) -> Result<Option<u64>> {
+        if side == Side::Unified && !self.card.shares_pages_with_host()? {
+            return Err(Error::unsupported(format!(
+                "on {}, the host may not touch unified memory while any kernel runs, so Warpfit does not offer it\n  \
+                 help: use a buffer and `pinned` memory",
+                self.profile.name
+            )));
+        }
         let (mut on_device, mut on_host) = (0, null_mut());
         // SAFETY: each writes one address.
         let allocate = || unsafe {
             match side {
                 Side::Device => sys::cuMemAlloc_v2(&mut on_device, bytes),
+                Side::Unified => sys::cuMemAllocManaged(
+                    &mut on_device,
+                    bytes,
+                    sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32,
+                ),
                 Side::Host => {
                     sys::cuMemHostAlloc(&mut on_host, bytes, sys::CU_MEMHOSTALLOC_PORTABLE)
                 }
@@ -172,7 +210,7 @@ impl Backend for Gpu {
         // SAFETY: by this function's contract.
         self.clean_up(|| unsafe {
             match side {
-                Side::Device => sys::cuMemFree_v2(address),
+                Side::Device | Side::Unified => sys::cuMemFree_v2(address),
                 Side::Host => {
                     sys::cuMemFreeHost(std::ptr::with_exposed_provenance_mut(address as usize))
                 }
@@ -180,8 +218,17 @@ impl Backend for Gpu {
         });
     }
 
-    fn new_queue(self: Arc<Self>) -> Result<Arc<dyn Queue>> {
-        Ok(Arc::new(CudaQueue::new(&self)?))
+    fn new_queue(self: Arc<Self>, priority: u32) -> Result<Arc<dyn Queue>> {
+        Ok(Arc::new(CudaQueue::new(&self, priority)?))
+    }
+
+    fn texture(self: Arc<Self>, layout: &TextureLayout) -> Result<(u64, Box<dyn Portable>)> {
+        texture::create(self, layout)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn shareable(self: Arc<Self>) -> Arc<dyn super::Shareable> {
+        self
     }
 
     fn load(
@@ -212,7 +259,7 @@ impl Backend for Gpu {
     }
 
     fn prepare(self: Arc<Self>, steps: &[Step], start: Start) -> Result<Option<Box<dyn Replay>>> {
-        match replay::CudaGraph::new(self, steps, start) {
+        match beside_captures(|| replay::CudaGraph::new(self, steps, start)) {
             // One that allocates cannot be part of another.
             Err(_) if steps.iter().any(|step| matches!(step, Step::Captured(_))) => Ok(None),
             graph => Ok(Some(Box::new(graph?))),

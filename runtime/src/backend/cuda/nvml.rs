@@ -28,7 +28,9 @@ type ListProcesses = unsafe extern "C" fn(*mut c_void, *mut u32, *mut ProcessInf
 /// Of the card, or the MIG slice, with this UUID.
 pub(super) fn usage(uuid: [u8; 16]) -> Option<Usage> {
     static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
-    let library = (*LIBRARY.get_or_init(|| Library::open("libnvidia-ml.so.1")))?;
+    let library = (*LIBRARY.get_or_init(|| {
+        Library::open(if cfg!(windows) { "nvml.dll" } else { "libnvidia-ml.so.1" })
+    }))?;
     let (mut device, mut total_free_used) = (std::ptr::null_mut(), [0u64; 3]);
     let mut holders: Vec<MemoryHolder> = Vec::new();
     // SAFETY: each type is the function's in `nvml.h`, and each output has the room that it needs.

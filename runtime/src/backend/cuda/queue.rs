@@ -4,7 +4,7 @@ use super::capture::{self, beside_captures};
 use super::driver::{Driver, KernelNode};
 use super::event::{CudaEvent, new_event};
 use super::{Gpu, Handle, copy, maps, module};
-use crate::backend::{Backend, Launch, Marker, Queue, Step};
+use crate::backend::{Backend, Launch, Marker, Queue, Side, Step};
 use crate::error::{Error, Refusal, Resource, Result};
 use crate::kernel::MOST_ENTRY_PARAMETERS;
 use crate::plan::Misfit;
@@ -34,14 +34,18 @@ pub(crate) struct CudaQueue {
 }
 
 impl CudaQueue {
-    pub(super) fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+    pub(super) fn new(gpu: &Arc<Gpu>, priority: u32) -> Result<Self> {
         let context = &gpu.context;
         let is_first = !context.is_in_multi_stream_mode() && context.is_event_tracking();
         // SAFETY: no slice belongs to this handle of the context before its first stream. For the sake of
         // such slices cudarc would wait for the whole GPU, and so end any capture.
         let stream = unsafe {
             is_first.then(|| context.disable_event_tracking());
-            let stream = context.new_stream();
+            let stream = match priority {
+                0 => context.new_stream(),
+                // The driver counts downwards, and takes a number past its range for the last.
+                _ => context.new_stream_with_priority(-i32::try_from(priority).unwrap_or(i32::MAX)),
+            };
             is_first.then(|| context.enable_event_tracking());
             stream
         };
@@ -313,6 +317,19 @@ impl Queue for CudaQueue {
             return Err(capture::refusal("make an event on a stream"));
         }
         Ok(Box::new(CudaEvent::after(&self.gpu, self.raw_here()?)?))
+    }
+
+    fn prefetch(&self, address: u64, bytes: usize, to: Side) -> Result<()> {
+        const HOST: sys::CUdevice = -1;
+        let (stream, to) =
+            (self.raw_here()?, if to == Side::Host { HOST } else { self.gpu.card.device });
+        let Some(prefetch) = self.gpu.driver.prefetch else { return Ok(()) };
+        // SAFETY: it changes no contents, and the driver checks the range.
+        self.gpu.call("prefetch", || unsafe { prefetch(address, bytes, to, stream) })
+    }
+
+    fn connect(&self, other: &dyn Queue) -> bool {
+        Self::behind(other).is_some_and(|other| self.gpu.reach(&other.gpu))
     }
 
     #[inline]

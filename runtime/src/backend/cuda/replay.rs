@@ -1,5 +1,6 @@
 //! CUDA graphs. Warpfit's own steps are added node by node: stream capture would make other threads' calls fail.
 
+use super::capture::beside_captures;
 use super::driver::{Edge, KernelNode};
 use super::queue::for_each_part;
 use super::{CudaQueue, Gpu, Handle, copy, early, module};
@@ -169,7 +170,7 @@ impl Replay for CudaGraph {
             }
             (old, new) => old.is_same_transfer(new),
         };
-        old.len() == new.len() && old.iter().zip(new).all(&mut change)
+        old.len() == new.len() && beside_captures(|| old.iter().zip(new).all(&mut change))
     }
 
     unsafe fn launch(&self, queue: &dyn Queue) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::memory::BlockMemory;
 use super::thread::{self, Answer, Fiber, Site, Wait};
 use crate::backend::Launch;
-use crate::backend::cpu::checker::{self, Checker, Thread};
+use crate::backend::cpu::checker::{self, Checker, LaneSyncs, Thread};
 use crate::backend::cpu::{Cpu, coordinates, panic};
 use crate::error::{Error, HazardKind, Result};
 use crate::plan::WARP;
@@ -25,9 +25,9 @@ pub(super) struct Block<'a> {
     number: usize,
     fibers: Vec<Fiber>,
     states: Vec<State>,
-    /// The barriers that the block has passed, and the `sync`s that each warp has.
+    /// The barriers that the block has passed, and the `sync`s that each thread has.
     barriers: u32,
-    warp_syncs: Vec<u32>,
+    lane_syncs: Vec<LaneSyncs>,
     shared: Range<usize>,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Block<'a> {
             fibers: fibers.collect(),
             states: vec![State::Ready(Answer::Nothing); config.threads()],
             barriers: 0,
-            warp_syncs: vec![0; config.threads() / WARP],
+            lane_syncs: vec![LaneSyncs::default(); config.threads()],
             shared: memory.addresses(),
         })
     }
@@ -83,7 +83,7 @@ impl<'a> Block<'a> {
     pub(super) fn advance(&mut self) -> Result<Progress> {
         let mut moved = false;
         loop {
-            for warp in self.cpu.in_order(0..self.warp_syncs.len()) {
+            for warp in self.cpu.in_order(0..self.states.len() / WARP) {
                 moved |= self.advance_warp(warp)?;
             }
             let polling = self.states.iter().find_map(|state| {
@@ -125,26 +125,37 @@ impl<'a> Block<'a> {
             for rank in self.cpu.in_order(ranks.clone()) {
                 moved |= self.resume(rank)?;
             }
-            let states = &self.states[ranks.clone()];
-            let call = states.iter().find_map(|state| {
-                if let State::Waiting(Wait::Warp { call, .. }) = state { Some(*call) } else { None }
+            let Some((group, call)) = self.next_group(ranks.clone()) else { return Ok(moved) };
+            self.check_together(group.clone())?;
+            lanes = std::array::from_fn(|lane| match self.states[ranks.start + lane] {
+                State::Waiting(Wait::Warp { word, .. }) => Some(word),
+                _ => None,
             });
-            if call.is_none()
-                || states.iter().any(|state| matches!(state, State::Waiting(Wait::Poll { .. })))
-            {
-                return Ok(moved);
+            self.release(group.clone(), Answer::Lanes(&raw const lanes));
+            if call == WarpCall::Sync {
+                self.lane_syncs[group.clone()]
+                    .iter_mut()
+                    .for_each(|syncs| syncs.count(group.len()));
             }
-            self.check_together(ranks.clone())?;
-            lanes = std::array::from_fn(|lane| {
-                if let State::Waiting(Wait::Warp { word, .. }) = states[lane] {
-                    Some(word)
-                } else {
-                    None
-                }
-            });
-            self.release(ranks.clone(), Answer::Lanes(&raw const lanes));
-            self.warp_syncs[warp] += u32::from(call == Some(WarpCall::Sync));
         }
+    }
+
+    /// The smallest group of a warp's lanes that waits for no poll, and its call. No other call can change who is in it.
+    fn next_group(&self, warp: Range<usize>) -> Option<(Range<usize>, WarpCall)> {
+        let mut smallest: Option<(Range<usize>, WarpCall)> = None;
+        for rank in warp {
+            let State::Waiting(Wait::Warp { call, lanes, .. }) = self.states[rank] else {
+                continue;
+            };
+            let group = rank & !(lanes - 1)..(rank | (lanes - 1)) + 1;
+            let is_polling = |state: &State| matches!(state, State::Waiting(Wait::Poll { .. }));
+            if smallest.as_ref().is_none_or(|(other, _)| lanes < other.len())
+                && !self.states[group.clone()].iter().any(is_polling)
+            {
+                smallest = Some((group, call));
+            }
+        }
+        smallest
     }
 
     fn release(&mut self, ranks: Range<usize>, answer: Answer) {
@@ -166,14 +177,14 @@ impl<'a> Block<'a> {
         let place = || (coordinates(self.number, config.grid), coordinates(rank, config.block));
         if let Some(checker) = self.checker {
             let (block, thread) = place();
-            let (barriers, warp_syncs) = (self.barriers, self.warp_syncs[rank / WARP]);
+            let (barriers, lane_syncs) = (self.barriers, self.lane_syncs[rank]);
             checker.switch_to(Thread {
                 group: self.number,
                 rank,
                 block,
                 thread,
                 barriers,
-                warp_syncs,
+                lane_syncs,
             });
             checker.set_shared(self.shared.clone());
         }
@@ -191,22 +202,21 @@ impl<'a> Block<'a> {
 
     /// Refuses threads that wait at different places, or that have left the others waiting.
     ///
-    /// A GPU lets that pass unless some wait for their warp and some for their block. So does
+    /// A GPU lets that pass unless they wait for different groups of threads. So does
     /// the CPU device, unless it is checking.
     fn check_together(&self, ranks: Range<usize>) -> Result<()> {
         let stop = |rank: usize| match self.states[rank] {
-            State::Waiting(Wait::Barrier { at, .. }) => Some((true, at)),
-            State::Waiting(Wait::Warp { at, .. }) => Some((false, at)),
+            State::Waiting(Wait::Barrier { at, .. }) => Some((None, at)),
+            State::Waiting(Wait::Warp { at, lanes, .. }) => Some((Some(lanes), at)),
             _ => None,
         };
-        let Some((first, (is_barrier, at))) =
-            ranks.clone().find_map(|rank| Some((rank, stop(rank)?)))
+        let Some((first, (lanes, at))) = ranks.clone().find_map(|rank| Some((rank, stop(rank)?)))
         else {
             return Ok(());
         };
         let is_apart = |&rank: &usize| match stop(rank) {
-            other if self.checker.is_some() => other != Some((is_barrier, at)),
-            other => other.is_some_and(|other| other.0 != is_barrier),
+            other if self.checker.is_some() => other != Some((lanes, at)),
+            other => other.is_some_and(|other| other.0 != lanes),
         };
         ranks.into_iter().find(is_apart).map_or(Ok(()), |other| {
             Err(self.divergence(first, at, other, stop(other).map(|stop| stop.1)))

@@ -23,6 +23,8 @@ pub(super) enum Wait {
     },
     Warp {
         call: WarpCall,
+        /// How many make the call together.
+        lanes: usize,
         word: u32,
         at: Site,
     },
@@ -118,8 +120,8 @@ unsafe impl Scheduler for Handle<'_> {
         }
     }
 
-    fn exchange(&self, call: WarpCall, word: u32, at: Site) -> (usize, Lanes) {
-        match self.meet(Wait::Warp { call, word, at }) {
+    fn exchange(&self, call: WarpCall, lanes: u32, word: u32, at: Site) -> (usize, Lanes) {
+        match self.meet(Wait::Warp { call, lanes: lanes as usize, word, at }) {
             // SAFETY: see `Answer::Lanes`.
             Answer::Lanes(lanes) => (self.lane, unsafe { *lanes }),
             _ => (self.lane, [None; 32]),

@@ -1,7 +1,7 @@
 //! Finds races and reads of unwritten shared memory, by keeping each slot's last uses.
 //!
-//! Two uses are ordered if one thread made both, if a barrier of their block or a `sync` of their
-//! warp lies between them, if the earlier was followed by a `fence`, or if a pipeline's barriers lead
+//! Two uses are ordered if one thread made both, if a barrier of their block or a `sync` of both their
+//! lanes lies between them, if the earlier was followed by a `fence`, or if a pipeline's barriers lead
 //! from one to the other.
 
 mod clocks;
@@ -19,6 +19,7 @@ use std::ops::Range;
 use std::panic::Location;
 use tiles::Pieces;
 use warpfit_device::__private::{Access, Event, Observer, Queue};
+use warpfit_device::atomic::Scope;
 
 type Site = &'static Location<'static>;
 
@@ -31,7 +32,18 @@ pub(super) struct Thread {
     pub block: [usize; 3],
     pub thread: [usize; 3],
     pub barriers: u32,
-    pub warp_syncs: u32,
+    pub lane_syncs: LaneSyncs,
+}
+
+/// How often a thread has met its group of 2 lanes, of 4, and so on up to its warp.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LaneSyncs([u32; WARP.ilog2() as usize]);
+
+impl LaneSyncs {
+    /// The smaller groups within that one have met too.
+    pub(super) fn count(&mut self, lanes: usize) {
+        self.0[..lanes.ilog2() as usize].iter_mut().for_each(|count| *count += 1);
+    }
 }
 
 impl Thread {
@@ -42,10 +54,13 @@ impl Thread {
 
     /// Whether all that this did is done before `later`, which runs after it here.
     fn precedes(&self, later: &Self) -> bool {
-        let is_warp_synced =
-            self.rank / WARP == later.rank / WARP && self.warp_syncs < later.warp_syncs;
+        let is_synced = |smallest: u32| {
+            let [own, later] = [self, later].map(|it| it.lane_syncs.0.get(smallest as usize));
+            own < later
+        };
         self.group == later.group
-            && (self.rank == later.rank || self.barriers < later.barriers || is_warp_synced)
+            && (self.barriers < later.barriers
+                || (self.rank ^ later.rank).checked_ilog2().is_none_or(is_synced))
     }
 }
 
@@ -55,6 +70,25 @@ struct Use {
     access: Access,
     at: Site,
     time: u64,
+}
+
+impl Use {
+    /// Whether the two need something to order them.
+    fn conflicts_with(&self, other: &Self) -> bool {
+        match (self.access, other.access) {
+            (Access::Read, Access::Read) | (Access::Atomic, Access::Atomic) => false,
+            (Access::Atomic | Access::BlockAtomic, Access::Atomic | Access::BlockAtomic) => {
+                self.by.group != other.by.group
+            }
+            _ => true,
+        }
+    }
+}
+
+struct Fence {
+    by: Thread,
+    time: u64,
+    is_for_block: bool,
 }
 
 /// A slot's last write, and enough of the uses since then to find one that a new use races with.
@@ -76,8 +110,8 @@ pub(super) struct Checker {
     clock: Cell<u64>,
     /// By address. Shared memory has a block's number beside it, since blocks reuse addresses.
     slots: RefCell<HashMap<usize, (Option<usize>, History)>>,
-    /// Each group's threads that have fenced, as they were at their last fence, and its time.
-    fences: RefCell<HashMap<usize, Vec<(Thread, u64)>>>,
+    /// Each group's threads that have fenced, with the last fence of each scope.
+    fences: RefCell<HashMap<usize, Vec<Fence>>>,
     copies: RefCell<Copies>,
     clocks: RefCell<Clocks>,
     pieces: RefCell<Pieces>,
@@ -129,8 +163,10 @@ impl Checker {
     }
 
     fn is_ordered(&self, earlier: &Use, later: &Use) -> bool {
-        let is_fenced = |fences: &Vec<(Thread, u64)>| {
-            fences.iter().any(|(fencer, time)| *time > earlier.time && earlier.by.precedes(fencer))
+        let is_fenced = |fences: &Vec<Fence>| {
+            let mut seen =
+                fences.iter().filter(|it| !it.is_for_block || it.by.group == later.by.group);
+            seen.any(|fence| fence.time > earlier.time && earlier.by.precedes(&fence.by))
         };
         earlier.by.precedes(&later.by)
             || self.clocks.borrow().knows_of(&later.by, earlier)
@@ -146,9 +182,7 @@ impl Checker {
             );
             return Err(hazard(self.kernel, HazardKind::NotArrived, new.at, Some(copy.at), detail));
         }
-        let conflicts = |old: &&Use| {
-            (old.access != new.access || new.access == Access::Write) && !self.is_ordered(old, &new)
-        };
+        let conflicts = |old: &&Use| old.conflicts_with(&new) && !self.is_ordered(old, &new);
         if let Some(old) = history.write.iter().chain(&history.since).find(conflicts) {
             let memory = if is_shared { "shared" } else { "scattered" };
             let detail = format!(
@@ -232,11 +266,13 @@ impl Observer for Checker {
         }
     }
 
-    fn fence(&self) {
-        let (fencer, mut fences) = (self.running.get(), self.fences.borrow_mut());
-        let of_group = fences.entry(fencer.group).or_default();
-        of_group.retain(|(earlier, _)| earlier.rank != fencer.rank);
-        of_group.push((fencer, self.tick()));
+    fn fence(&self, scope: Option<Scope>) {
+        let (by, is_for_block) = (self.running.get(), scope == Some(Scope::Block));
+        let mut fences = self.fences.borrow_mut();
+        let of_group = fences.entry(by.group).or_default();
+        of_group
+            .retain(|earlier| (earlier.by.rank, earlier.is_for_block) != (by.rank, is_for_block));
+        of_group.push(Fence { by, time: self.tick(), is_for_block });
     }
 }
 
@@ -245,6 +281,7 @@ fn describe(used: &Use) -> String {
         Access::Read => "reads",
         Access::Write => "writes",
         Access::Atomic => "atomically uses",
+        Access::BlockAtomic => "uses, atomically for its own block alone,",
     };
     describe_as(used, verb)
 }

@@ -1,73 +1,12 @@
-//! Atomics and fences.
-//!
-//! The integer types are the standard library's own. On a GPU every ordering is honoured among
-//! all the threads of the device.
+//! Floats that threads change atomically.
 
-use crate::Pod;
+use super::{AtomicU16, AtomicU32, AtomicU64, Ordering};
 use crate::target::memory;
-pub use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize, Ordering};
-
-/// Orders this thread's memory accesses as the standard library's `fence` does.
-///
-/// Unlike that one, it is seen by the checking CPU device, which otherwise reports one block's
-/// read of another block's write as a race.
-#[inline(always)]
-#[track_caller]
-pub fn fence(order: Ordering) {
-    memory::note_fence();
-    core::sync::atomic::fence(order);
-}
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// A number that has an atomic form.
-pub trait Number: Pod + sealed::Sealed {
-    /// That form, which has the same layout.
-    type Atomic: Atomic<Value = Self>;
-}
-
-/// The atomic form of a [`Number`].
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot take `{Self}`",
-    note = "the atomics are `AtomicU32`, `AtomicI32`, `AtomicU64`, `AtomicI64`, `AtomicUsize`, `AtomicF32` and `AtomicF64`"
-)]
-pub trait Atomic: sealed::Sealed {
-    /// The element of the buffer that the caller passes.
-    type Value: Pod;
-
-    /// Adds, and returns the value from before.
-    fn fetch_add(&self, value: Self::Value, order: Ordering) -> Self::Value;
-}
-
-macro_rules! atomic_forms {
-    ($($value:ty: $atomic:ty),*) => {$(
-        const _: () = assert!(align_of::<$value>() == align_of::<$atomic>());
-
-        impl sealed::Sealed for $value {}
-        impl sealed::Sealed for $atomic {}
-
-        impl Number for $value {
-            type Atomic = $atomic;
-        }
-
-        impl Atomic for $atomic {
-            type Value = $value;
-
-            #[inline(always)]
-            fn fetch_add(&self, value: $value, order: Ordering) -> $value {
-                <$atomic>::fetch_add(self, value, order)
-            }
-        }
-    )*};
-}
-atomic_forms!(u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64, usize: AtomicUsize);
-atomic_forms!(f32: AtomicF32, f64: AtomicF64);
+use crate::{Bf16, F16};
 
 macro_rules! atomic_float {
     ($name:ident, $float:ty, $bits:ty, $add:ident) => {
-        #[doc = concat!("An `", stringify!($float), "` that threads change atomically.")]
+        #[doc = concat!("An `", stringify!($float), "` that threads change atomically. See [the module](super) for an example.")]
         #[repr(transparent)]
         pub struct $name($bits);
 
@@ -137,3 +76,28 @@ macro_rules! atomic_float {
 }
 atomic_float!(AtomicF32, f32, AtomicU32, atomic_add_f32);
 atomic_float!(AtomicF64, f64, AtomicU64, atomic_add_f64);
+atomic_float!(AtomicF16, F16, AtomicU16, atomic_add_f16);
+atomic_float!(AtomicBf16, Bf16, AtomicU16, atomic_add_bf16);
+
+/// `min` and `max` for the halves, which pass over NaN as those of `f32` do.
+trait Extremes: Copy {
+    fn max(self, other: Self) -> Self;
+    fn min(self, other: Self) -> Self;
+}
+
+macro_rules! extremes {
+    ($($half:ty)*) => {$(
+        impl Extremes for $half {
+            #[inline(always)]
+            fn max(self, other: Self) -> Self {
+                if other > self || self.to_f32().is_nan() { other } else { self }
+            }
+
+            #[inline(always)]
+            fn min(self, other: Self) -> Self {
+                if other < self || self.to_f32().is_nan() { other } else { self }
+            }
+        }
+    )*};
+}
+extremes!(F16 Bf16);
