@@ -45,14 +45,14 @@ answers! {
     a_function_gets_the_argument_or_the_result_that_is_chosen {
         |x: [u32; 3]| -> f32 {
             #[inline(never)]
-            fn either(which: u32, a: u32, b: u32) -> f32 { (if which % 9 == 0 { a } else { b }) as f32 }
+            fn either(which: u32, a: u32, b: u32) -> f32 { (if which.is_multiple_of(9) { a } else { b }) as f32 }
             either(x[0], x[1], x[2])
         } [9, 1, 2] => 1.0, [8, 1, 2] => 2.0;
         |x: [u32; 2]| -> u32 {
             #[inline(never)]
             fn both(a: u32) -> (u32, u32) { (a / 3, a / 5) }
             let (third, fifth) = both(x[1]);
-            if x[0] % 9 == 0 { third } else { fifth }
+            if x[0].is_multiple_of(9) { third } else { fifth }
         } [9, 30] => 10, [8, 30] => 6;
     }
     a_value_that_a_branch_found_equal_is_still_inverted_and_still_has_two_halves {

@@ -103,7 +103,7 @@ fn a_blocks_scope_reaches_its_own_threads_and_the_checker_reports_any_other() {
         hand_over(gpu, 40, false, &mut slots).unwrap();
         assert_eq!(slots.to_vec().unwrap(), [42, 1, 42]);
     }
-    for (is_flag_wide, expected) in [(false, "for its own block alone"), (true, "reads a slot")] {
+    for (is_flag_wide, expected) in [(false, "holds within one block"), (true, "reads a slot")] {
         let launched = hand_over(&checker, 100, is_flag_wide, &mut checker.zeros(3).unwrap());
         let Err(Error::Hazard(hazard)) = launched else { panic!("{launched:?}") };
         assert!(

@@ -102,7 +102,7 @@ impl fmt::Display for Hazard {
             ),
             HazardKind::Race => (
                 "has a race",
-                "put `block.sync()` between the two, use atomics, or give each thread a slot of its own",
+                "give each thread a slot of its own, use atomics, or within a block put `block.sync()` between the two",
             ),
             HazardKind::UnwrittenRead => {
                 ("reads unwritten shared memory", "write it first, then call `block.sync()`")

@@ -80,7 +80,8 @@ pub(crate) enum Operation {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "an atomic with a scope has 32 or 64 bits, and `{Self}` does not"
+    message = "an atomic with a scope has 32 or 64 bits, and `{Self}` does not",
+    note = "`atomic()` also takes numbers of 16 bits, and holds among all the device's threads"
 )]
 trait Scalar: Number {
     const KIND: Kind;

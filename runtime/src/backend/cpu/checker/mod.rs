@@ -185,8 +185,16 @@ impl Checker {
         let conflicts = |old: &&Use| old.conflicts_with(&new) && !self.is_ordered(old, &new);
         if let Some(old) = history.write.iter().chain(&history.since).find(conflicts) {
             let memory = if is_shared { "shared" } else { "scattered" };
+            let is_past_its_scope = old.by.block != new.by.block
+                && [old.access, new.access].contains(&Access::BlockAtomic);
+            let note = match is_past_its_scope {
+                true => {
+                    "\n  note: `Scope::Block` holds within one block; `.atomic()` holds across them"
+                }
+                false => "",
+            };
             let detail = format!(
-                "{} a slot of {memory} memory there, and {} it at {}",
+                "{} a slot of {memory} memory there, and {} it at {}{note}",
                 describe(&new),
                 describe(old),
                 old.at
@@ -280,8 +288,7 @@ fn describe(used: &Use) -> String {
     let verb = match used.access {
         Access::Read => "reads",
         Access::Write => "writes",
-        Access::Atomic => "atomically uses",
-        Access::BlockAtomic => "uses, atomically for its own block alone,",
+        Access::Atomic | Access::BlockAtomic => "atomically uses",
     };
     describe_as(used, verb)
 }
