@@ -55,6 +55,14 @@ answers! {
             if x[0].is_multiple_of(9) { third } else { fifth }
         } [9, 30] => 10, [8, 30] => 6;
     }
+    the_low_half_of_a_doubles_minimum_is_that_of_the_least {
+        |x: [f64; 2]| -> [u32; 2] {
+            #[inline(never)]
+            fn over(x: f64) -> f64 { x / 0.0 }
+            let called = [over, f64::sqrt][x[1] as usize](x[0]);
+            [x[0].min(1.0).to_bits() as u32 ^ (x[0].max(x[1]).to_bits() as u32 >> 16), called as u32]
+        } [0.1, 0.0] => [0x9999_0003, u32::MAX], [0.1, 1.0] => [0x9999_999a, 0], [4.1, 1.0] => [0x6666, 2];
+    }
     a_value_that_a_branch_found_equal_is_still_inverted_and_still_has_two_halves {
         |x: [u128; 2]| -> u128 { if x[0] as u64 == 5 { (x[1] & !x[0]) / 3 } else { 7 } } [5, 35] => 11, [4, 35] => 7;
         |x: [u128; 2]| -> u128 { if x[1] >> 64 == 0 { x[0].wrapping_sub(x[1]) / 3 } else { 7 } } [9 << 64, 3] => (3 << 64) - 1, [9, 1 << 64] => 7;

@@ -309,6 +309,13 @@ fn a_wide_shift_by_31_is_in_halves() {
     assert!(ptx.0.contains("shf.l.wrap.b32") && !ptx.0.contains(", 31;\n"), "{}", ptx.0);
 }
 
+#[test]
+fn both_halves_of_a_doubles_minimum_are_used_where_its_bits_are_seen() {
+    let seen = scalar!(|x: [f64; 2]| -> u32 { x[0].min(x[1]).to_bits() as u32 });
+    seen.assert_counts(&[("min.f64", 0), ("{ .reg .b64 %whole; min.f64", 1)]);
+    scalar!(|x: [f64; 2]| -> f64 { x[0].max(x[1]) * 3.0 }).assert_counts(&[("max.f64", 1)]);
+}
+
 #[inline(never)]
 fn either(which: u32, a: u32, b: u32) -> (f32, f32) {
     ((if which.is_multiple_of(9) { a } else { b }) as f32, which as f32)

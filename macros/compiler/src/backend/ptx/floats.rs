@@ -7,6 +7,7 @@ pub(super) fn mended(instruction: &Instruction, registers: &Registers) -> Option
     match instruction.operation() {
         "neg" | "abs" => sign_on_bits(instruction, registers),
         "setp" => comparison_apart(instruction, registers),
+        "min" | "max" => extreme_with_both_halves(instruction, registers),
         "st" | "shl" | "shr" => bits_of_floats(instruction, registers),
         _ => None,
     }
@@ -43,6 +44,18 @@ fn comparison_apart(instruction: &Instruction, registers: &Registers) -> Option<
     }
     (matches!(order.trim_end_matches('u'), "lt" | "le" | "gt" | "ge") && !copies.is_empty())
         .then(|| format!("\t{{ {copies}{} {result}, {}; }}", instruction.name, operands.join(", ")))
+}
+
+/// Where only the low half of an `f64`'s minimum or maximum is used, `ptxas` may make another comparison
+/// of it, or crash. Adding `-0.0` gives the same number, and uses both halves.
+fn extreme_with_both_halves(instruction: &Instruction, registers: &Registers) -> Option<String> {
+    let [result, left, right] = instruction.operands()[..] else { return None };
+    (instruction.last_type() == "f64" && registers.seen.contains(result)).then(|| {
+        format!(
+            "\t{{ .reg .b64 %whole; {} %whole, {left}, {right}; add.rn.f64 {result}, %whole, 0d8000000000000000; }}",
+            instruction.name
+        )
+    })
 }
 
 /// Where an operand is not as wide as its instruction, the `ptxas` of CUDA 13.0 converts it. If a float
