@@ -1,4 +1,4 @@
-# Sourced by the other scripts. Each function installs one thing, unless it is already there.
+# Sourced by the other scripts. Each `need_` function installs one thing, unless it is already there.
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -73,4 +73,11 @@ need_other_rust() {
         fail "cannot install Rust $release, which takes micromamba"
     export PATH=$data/rust/$release/bin:$PATH
     unset WARPFIT_RUST_SRC
+}
+
+# The tests and the tools that the scripts run, with the same libraries as `cargo test` builds. `--all-targets`, or a
+# part of the workspace, would give those other features, and everything would be built twice. Arguments go to cargo.
+build_tests() {
+    cargo build --workspace --locked --tests --bin warpfit --bin warpfit-fuzz --bin warpfit-api-guard \
+        --example device-arguments "$@"
 }
