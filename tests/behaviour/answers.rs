@@ -63,6 +63,42 @@ answers! {
             [x[0].min(1.0).to_bits() as u32 ^ (x[0].max(x[1]).to_bits() as u32 >> 16), called as u32]
         } [0.1, 0.0] => [0x9999_0003, u32::MAX], [0.1, 1.0] => [0x9999_999a, 0], [4.1, 1.0] => [0x6666, 2];
     }
+    a_nan_fails_a_test_that_every_number_passes {
+        |x: f32| -> u32 { if x.abs() > -69.0 { 1 } else { 2 } } f32::NAN => 2, -70.0 => 1;
+        |x: [f32; 2]| -> u32 { if x[0] * x[0] >= 0.0 { x[1] as u32 } else { 2 } } [f32::NAN, 1.0] => 2, [-3.0, 1.0] => 1;
+        |x: f32| -> u32 { if -x.abs() < 1.0 { 1 } else { 2 } } f32::NAN => 2, 7.0 => 1;
+    }
+    the_order_of_a_minimum_and_a_maximum_decides_what_a_nan_becomes {
+        |x: f32| -> f32 { x.min(1.0).max(0.0) } f32::NAN => 1.0, -2.0 => 0.0, 0.5 => 0.5, 2.0 => 1.0;
+        |x: f32| -> f32 { x.max(0.0).min(1.0) } f32::NAN => 0.0, -2.0 => 0.0, 0.5 => 0.5, 2.0 => 1.0;
+        |x: f32| -> [f32; 2] { if x <= 1.0 { [x.max(0.0), 3.0] } else { [1.0, 4.0] } } f32::NAN => [1.0, 4.0], -2.0 => [0.0, 3.0];
+        |x: f64| -> f64 { x.min(1.0).max(0.0) } f64::NAN => 1.0, -2.0 => 0.0, 0.5 => 0.5, 2.0 => 1.0;
+    }
+    a_negative_zero_that_is_chosen_keeps_its_sign {
+        |x: [f32; 2]| -> f32 { x[1] / if x[0] < x[1] { 1.0 } else { -0.0 } } [1.0, 2.0] => 2.0, [3.0, 2.0] => f32::NEG_INFINITY;
+        |x: f32| -> f32 { x.min(1.0).max(-0.0).recip() } -2.0 => f32::NEG_INFINITY, 0.5 => 2.0;
+        |x: f64| -> f64 { x.max(-0.0).min(1.0).recip() } -2.0 => f64::NEG_INFINITY, 0.5 => 2.0;
+    }
+    an_infinity_less_its_double_is_a_nan {
+        |x: [f32; 2]| -> u32 {
+            let double = x[0] * -2.0;
+            if double < x[1] { u32::from((double + x[0]).is_nan()) / x[1] as u32 } else { 7 }
+        } [f32::INFINITY, 1.0] => 1, [3.0, 1.0] => 0, [-3.0, 1.0] => 7;
+    }
+    zero_taken_from_a_quotient_borrows_nothing {
+        |x: [u64; 2]| -> u64 { u64::from(x[0] as u32 / 641).wrapping_sub(x[1]) } [1282, 0] => 2, [1282, 1 << 32] => 0xffff_ffff_0000_0002, [1282, 1] => 1;
+    }
+    a_signed_field_that_is_made_unsigned_becomes_a_positive_float {
+        |x: u32| -> f32 { (x >> 8) as i8 as u32 as f32 } 0xff00 => 4_294_967_296.0, 0x7f00 => 127.0;
+        |x: u32| -> f64 { f64::from((x >> 16) as i8 as u32) } 0xff_0000 => 4_294_967_295.0, 0x7f_0000 => 127.0;
+    }
+    a_carry_is_negated_with_its_sum {
+        |x: [u128; 3]| -> [u128; 2] {
+            let high = (x[0].wrapping_add(x[1]) >> 64) as u64;
+            let negated = u128::from(high.wrapping_neg()) << 64 | u128::from(x[0] as u64);
+            [x[2].wrapping_add(negated), negated]
+        } [1, u64::MAX as u128, 5 << 64] => [4 << 64 | 1, u128::MAX << 64 | 1], [1, 1, 5 << 64] => [5 << 64 | 1, 1];
+    }
     a_value_that_a_branch_found_equal_is_still_inverted_and_still_has_two_halves {
         |x: [u128; 2]| -> u128 { if x[0] as u64 == 5 { (x[1] & !x[0]) / 3 } else { 7 } } [5, 35] => 11, [4, 35] => 7;
         |x: [u128; 2]| -> u128 { if x[1] >> 64 == 0 { x[0].wrapping_sub(x[1]) / 3 } else { 7 } } [9 << 64, 3] => (3 << 64) - 1, [9, 1 << 64] => 7;

@@ -136,7 +136,7 @@ fn nothing_is_negated_beside_a_maximum() {
 #[test]
 fn a_comparison_with_zero_stays_strict_ahead_of_a_conversion() {
     scalar!(|x: f32| -> f64 { if f64::from(x) > 0.0 { 0.0 } else { f64::from(x) } })
-        .assert_counts(&[("setp.gt.f", 1), ("setp.ge.f", 0)]);
+        .assert_counts(&[("{ setp.leu.f32", 1), ("{ setp.ltu.f32", 0)]);
 }
 
 #[test]
@@ -314,6 +314,59 @@ fn both_halves_of_a_doubles_minimum_are_used_where_its_bits_are_seen() {
     let seen = scalar!(|x: [f64; 2]| -> u32 { x[0].min(x[1]).to_bits() as u32 });
     seen.assert_counts(&[("min.f64", 0), ("{ .reg .b64 %whole; min.f64", 1)]);
     scalar!(|x: [f64; 2]| -> f64 { x[0].max(x[1]) * 3.0 }).assert_counts(&[("max.f64", 1)]);
+}
+
+#[test]
+fn a_float_is_ordered_by_the_opposite_test() {
+    let ptx = scalar!(|x: f32| -> u32 { if x.abs() > -69.0 { 1 } else { 2 } });
+    ptx.assert_counts(&[("setp.gt.f32", 0), ("{ setp.leu.f32", 1)]);
+}
+
+#[test]
+fn no_minimum_is_taken_with_one() {
+    scalar!(|x: f32| -> f32 { x.min(1.0).max(0.0) }).assert_counts(&[("min.f32", 0)]);
+    scalar!(|x: f64| -> f64 { x.max(-0.0).min(1.0) }).assert_counts(&[("min.f64", 0)]);
+    scalar!(|x: f32| -> f32 { (x * 3.0).clamp(0.0, 1.0) * 5.0 })
+        .assert_counts(&[("{ .reg .b32 %left; add.rn.f32", 1)]);
+    scalar!(|x: f32| -> f32 { x.min(2.0) }).assert_counts(&[("min.f32", 1)]);
+}
+
+#[test]
+fn a_negative_zero_is_chosen_as_bits() {
+    scalar!(|x: [f32; 2]| -> f32 { x[1] / if x[0] < x[1] { 1.0 } else { -0.0 } })
+        .assert_counts(&[("selp.f32", 0), ("selp.b32", 1)]);
+}
+
+#[test]
+fn a_doubling_that_llvm_did_not_fuse_is_rounded() {
+    scalar!(|x: [f32; 2]| -> u32 {
+        let double = x[0] * -2.0;
+        if double < x[1] { u32::from((double + x[0]).is_nan()) / x[1] as u32 } else { 7 }
+    })
+    .assert_counts(&[("mul.f32", 0), ("mul.rn.f32", 1)]);
+}
+
+#[test]
+fn the_high_half_of_a_product_comes_from_the_whole_where_it_joins_a_wide_sum() {
+    scalar!(|x: [u64; 2]| -> u64 { u64::from(x[0] as u32 / 641).wrapping_sub(x[1]) })
+        .assert_counts(&[("mul.hi.u32", 0), ("{ .reg .b64 %whole; mul.wide.u32", 1)]);
+    scalar!(|x: u32| -> u32 { x / 641 }).assert_counts(&[("mul.hi.u32", 1)]);
+}
+
+#[test]
+fn a_signed_field_is_shifted_out_for_a_conversion_without_a_sign() {
+    scalar!(|x: u32| -> f32 { (x >> 8) as i8 as u32 as f32 })
+        .assert_counts(&[("bfe.s32", 0), ("{ shl.b32", 1)]);
+}
+
+#[test]
+fn nothing_is_negated_in_64_bits_beside_a_carry() {
+    scalar!(|x: [u128; 3]| -> [u128; 2] {
+        let high = (x[0].wrapping_add(x[1]) >> 64) as u64;
+        let negated = u128::from(high.wrapping_neg()) << 64 | u128::from(x[0] as u64);
+        [x[2].wrapping_add(negated), negated]
+    })
+    .assert_counts(&[("neg.s64", 0), ("{ not.b64", 1)]);
 }
 
 #[inline(never)]

@@ -7,7 +7,7 @@ use super::Line;
 use super::instruction::{Instruction, register_bits};
 use std::collections::{HashMap, HashSet};
 
-const FLOAT_ONES: [&str; 2] = ["0f3F800000", "0d3FF0000000000000"];
+pub(super) const FLOAT_ONES: [&str; 2] = ["0f3F800000", "0d3FF0000000000000"];
 
 /// Each register that may be such a choice, with whether it is a float's.
 pub(super) struct Flags<'a>(HashSet<(&'a str, bool)>);

@@ -1,13 +1,20 @@
-//! Floats whose bits must arrive as they are. In Rust only arithmetic may change a NaN.
+//! NaNs and negative zeros, which must arrive as Rust has them. Only arithmetic may change a NaN.
 
+use super::flags::FLOAT_ONES;
 use super::instruction::{Instruction, register_bits};
 use super::registers::Registers;
+
+const TWOS: [&str; 2] = ["0f40000000", "0fC0000000"];
+const NEGATIVE_ZERO: &str = "0f80000000";
 
 pub(super) fn mended(instruction: &Instruction, registers: &Registers) -> Option<String> {
     match instruction.operation() {
         "neg" | "abs" => sign_on_bits(instruction, registers),
-        "setp" => comparison_apart(instruction, registers),
-        "min" | "max" => extreme_with_both_halves(instruction, registers),
+        "setp" => comparison(instruction, registers),
+        "mul" => doubling_apart(instruction),
+        "selp" => choice_of_bits(instruction, registers),
+        "min" | "max" => minimum_by_maximum(instruction, registers)
+            .or_else(|| extreme_with_both_halves(instruction, registers)),
         "st" | "shl" | "shr" => bits_of_floats(instruction, registers),
         _ => None,
     }
@@ -27,23 +34,72 @@ fn sign_on_bits(instruction: &Instruction, registers: &Registers) -> Option<Stri
     registers.seen.contains(result).then(|| format!("\t{name} \t{result}, {source}, {mask};"))
 }
 
-/// From sm_80 on, `ptxas` makes `if x > 1.0 { 1.0 } else { x }` a minimum that gives its own NaN. It
-/// does not if what is compared is `x + -0.0`, which is the same number.
-fn comparison_apart(instruction: &Instruction, registers: &Registers) -> Option<String> {
-    let order = instruction.name.strip_prefix("setp.")?.strip_suffix(".f32")?;
+/// From sm_80 on, `ptxas` makes `if x > 1.0 { 1.0 } else { x }` a minimum that gives its own NaN, and
+/// a minimum with 1.0 has the fault below. It makes none if what is compared is `x + -0.0`, which is the same number.
+///
+/// It also takes `x.abs() > -1.0` and `x * x >= 0.0` for true, though `x` may be a NaN. It leaves alone the
+/// opposite test, which a NaN passes, and negating that costs nothing.
+fn comparison(instruction: &Instruction, registers: &Registers) -> Option<String> {
+    let (order, forms) = instruction.name.strip_prefix("setp.")?.split_once('.')?;
+    let opposite = match order {
+        _ if instruction.last_type() != "f32" => return None,
+        "ltu" | "leu" | "gtu" | "geu" => None,
+        "lt" => Some("geu"),
+        "le" => Some("gtu"),
+        "gt" => Some("leu"),
+        "ge" => Some("ltu"),
+        _ => return None,
+    };
     let [result, left, right] = instruction.operands()[..] else { return None };
-    let is_constant =
-        |operand: &str| !operand.starts_with('%') || registers.constant.contains(operand);
-    let (mut copies, mut operands) = (String::new(), Vec::new());
+    let (mut text, mut operands, one) = (String::new(), Vec::new(), FLOAT_ONES[0]);
     for (name, value, other) in [("%left", left, right), ("%right", right, left)] {
-        let is_at_risk = is_constant(other) && registers.passes_a_nan_on(value);
+        let is_at_risk = registers.is_constant(other) && registers.passes_a_nan_on(value)
+            || registers.may_be(other, one) && registers.may_give_way_to(value, one);
         if is_at_risk {
-            copies += &format!(".reg .b32 {name}; add.rn.f32 {name}, {value}, 0f80000000; ");
+            text += &format!(".reg .b32 {name}; add.rn.f32 {name}, {value}, {NEGATIVE_ZERO}; ");
         }
         operands.push(if is_at_risk { name } else { value });
     }
-    (matches!(order.trim_end_matches('u'), "lt" | "le" | "gt" | "ge") && !copies.is_empty())
-        .then(|| format!("\t{{ {copies}{} {result}, {}; }}", instruction.name, operands.join(", ")))
+    let is_changed = opposite.is_some() || !text.is_empty();
+    text +=
+        &format!("setp.{}.{forms} {result}, {};", opposite.unwrap_or(order), operands.join(", "));
+    text.extend(opposite.map(|_| format!(" not.pred {result}, {result};")));
+    is_changed.then(|| format!("\t{{ {text} }}"))
+}
+
+/// `ptxas` may take a `-0.0` that is chosen for `0.0`, but not in a choice of bits.
+fn choice_of_bits(instruction: &Instruction, registers: &Registers) -> Option<String> {
+    let operands = instruction.operands();
+    let is_at_risk = operands.iter().skip(1).any(|value| registers.may_be(value, NEGATIVE_ZERO));
+    (instruction.name == "selp.f32" && is_at_risk)
+        .then(|| format!("\tselp.b32 \t{};", operands.join(", ")))
+}
+
+/// `ptxas` makes `-x` of `x * -2.0 + x`, which is a NaN for an infinite `x`. It leaves a rounded product alone.
+fn doubling_apart(instruction: &Instruction) -> Option<String> {
+    let operands = instruction.operands();
+    let is_at_risk = operands.iter().any(|factor| TWOS.contains(factor));
+    (instruction.name == "mul.f32" && is_at_risk)
+        .then(|| format!("\tmul.rn.f32 \t{};", operands.join(", ")))
+}
+
+/// `ptxas` makes `x.min(1.0).max(0.0)` one instruction, which gives 0 for a NaN where that gives 1, and 0 for a
+/// bound of `-0.0` too.
+fn minimum_by_maximum(instruction: &Instruction, registers: &Registers) -> Option<String> {
+    let (forms, ty) = (instruction.name.strip_prefix("min.")?, instruction.last_type());
+    let [result, left, right] = instruction.operands()[..] else { return None };
+    let (one, negation) = match ty {
+        "f32" => (FLOAT_ONES[0], format!("neg.f32 {result}, %left")),
+        // It uses both halves, for the reason below.
+        "f64" => (FLOAT_ONES[1], format!("sub.rn.f64 {result}, 0d8000000000000000, %left")),
+        _ => return None,
+    };
+    (registers.may_be(left, one) || registers.may_be(right, one)).then(|| {
+        format!(
+            "\t{{ .reg .{ty} %left, %right; neg.{ty} %left, {left}; neg.{ty} %right, {right}; \
+             max.{forms} %left, %left, %right; {negation}; }}"
+        )
+    })
 }
 
 /// Where only the low half of an `f64`'s minimum or maximum is used, `ptxas` may make another comparison

@@ -17,21 +17,6 @@ pub(super) fn absolute_by_sign(instruction: &Instruction) -> Option<String> {
     ))
 }
 
-/// Whether a function takes the least or the greatest of signed numbers, in 32 bits.
-pub(super) fn has_signed_extremes(lines: &[Line]) -> bool {
-    let mut instructions = lines.iter().filter_map(|line| Instruction::parse(line.text));
-    instructions.any(|found| matches!(found.name, "min.s32" | "max.s32"))
-}
-
-/// `ptxas` joins two of those into one with three operands, and drops the sign of a negated operand. It does
-/// not take this form for a negation. Unrolling may make two out of one, so this is for all such functions.
-pub(super) fn negated_by_bits(instruction: &Instruction) -> Option<String> {
-    let ("neg.s32", &[result, source]) = (instruction.name, &instruction.operands()[..]) else {
-        return None;
-    };
-    Some(format!("\t{{ not.b32 {result}, {source}; add.s32 {result}, {result}, 1; }}"))
-}
-
 /// Sums of one 64-bit product and several numbers.
 ///
 /// `ptxas` makes each a multiplication with an addend in a pair of registers. If two addends have the same

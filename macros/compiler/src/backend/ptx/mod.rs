@@ -8,6 +8,7 @@ mod flags;
 mod floats;
 mod instruction;
 mod integers;
+mod joins;
 mod loops;
 mod narrow;
 mod orders;
@@ -20,6 +21,7 @@ use equalities::Exposed;
 use flags::Flags;
 use instruction::Instruction;
 use integers::Sums;
+use joins::Joins;
 use loops::Counters;
 use orders::Unsigned;
 use registers::Registers;
@@ -38,11 +40,11 @@ fn mended(function: &str, has_calls: bool) -> String {
     let lines = Vec::from_iter(lines(function));
     let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
     let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
-    let has_extremes = integers::has_signed_extremes(&lines);
+    let joins = Joins::of(&lines, has_calls);
     let mend = |instruction: &Instruction| {
         (flags.hidden(instruction).or_else(|| narrow::mended(instruction)))
             .or_else(|| integers::absolute_by_sign(instruction))
-            .or_else(|| integers::negated_by_bits(instruction).filter(|_| has_extremes))
+            .or_else(|| joins.apart(instruction))
             .or_else(|| integers::shifted_in_halves(instruction))
             .or_else(|| sums.in_halves(instruction))
             .or_else(|| counters.end_apart(instruction))

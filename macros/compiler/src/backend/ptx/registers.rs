@@ -2,7 +2,7 @@
 
 use super::Line;
 use super::instruction::{Instruction, registers};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// On floats, these take one NaN for another, and may give any.
 const ARITHMETIC: [&str; 20] = [
@@ -22,8 +22,10 @@ pub(super) struct Registers<'a> {
     copied: HashSet<&'a str>,
     /// They are the result of an instruction that names a float type, or of inline PTX.
     pub typed_as_floats: HashSet<&'a str>,
-    /// They are set to a literal, on some path.
-    pub constant: HashSet<&'a str>,
+    /// What a `selp` may choose in place of each.
+    rivals: HashMap<&'a str, Vec<&'a str>>,
+    /// The literals that each is set to, on some path.
+    literals: HashMap<&'a str, Vec<&'a str>>,
 }
 
 impl<'a> Registers<'a> {
@@ -58,6 +60,20 @@ impl<'a> Registers<'a> {
         all
     }
 
+    pub(super) fn is_constant(&self, operand: &str) -> bool {
+        !operand.starts_with('%') || self.literals.contains_key(operand)
+    }
+
+    /// Whether `ptxas` may know an operand to be that `literal`.
+    pub(super) fn may_be(&self, operand: &str, literal: &str) -> bool {
+        operand == literal || self.literals.get(operand).is_some_and(|all| all.contains(&literal))
+    }
+
+    /// Whether a `selp` may choose that `literal` in place of it.
+    pub(super) fn may_give_way_to(&self, register: &str, literal: &str) -> bool {
+        self.rivals.get(register).into_iter().flatten().any(|rival| self.may_be(rival, literal))
+    }
+
     /// Whether it may hold a NaN whose bits Rust fixes, and hand that on to be seen.
     pub(super) fn passes_a_nan_on(&self, register: &str) -> bool {
         let is_only_computed = self.computed.contains(register) && !self.copied.contains(register);
@@ -80,10 +96,16 @@ impl<'a> Registers<'a> {
             return;
         }
         self.copied.insert(result);
+        if let ("selp", &[_, first, second, _]) = (operation, &instruction.operands()[..]) {
+            self.rivals.entry(first).or_default().push(second);
+            self.rivals.entry(second).or_default().push(first);
+        }
         if matches!((operation, is_on_floats), ("mov" | "selp", _) | ("neg" | "abs", true)) {
             let before = moves.len();
             moves.extend(instruction.sources().map(|source| (source, result)));
-            self.constant.extend((moves.len() == before).then_some(result));
+            if moves.len() == before {
+                self.literals.entry(result).or_default().extend(instruction.operands().pop());
+            }
         } else {
             self.seen.extend(instruction.sources());
         }
