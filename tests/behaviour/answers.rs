@@ -3,6 +3,7 @@
 //! `codegen/answers.rs` has the PTX that each needs, and so fails without a GPU too.
 
 #![allow(unused_braces)] // Those of a macro's `block`.
+#![allow(clippy::manual_clamp)] // `clamp` treats a NaN otherwise.
 
 use warpfit::F16;
 use warpfit::prelude::*;

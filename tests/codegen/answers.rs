@@ -1,6 +1,7 @@
 //! The patterns that LLVM or `ptxas` gets wrong. `behaviour/answers.rs` has the right values.
 
 #![allow(unused_braces)] // Those of a macro's `block`.
+#![allow(clippy::manual_clamp)] // `clamp` treats a NaN otherwise.
 
 use crate::Ptx;
 use warpfit::prelude::*;
@@ -326,7 +327,7 @@ fn a_float_is_ordered_by_the_opposite_test() {
 fn no_minimum_is_taken_with_one() {
     scalar!(|x: f32| -> f32 { x.min(1.0).max(0.0) }).assert_counts(&[("min.f32", 0)]);
     scalar!(|x: f64| -> f64 { x.max(-0.0).min(1.0) }).assert_counts(&[("min.f64", 0)]);
-    scalar!(|x: f32| -> f32 { (x * 3.0).clamp(0.0, 1.0) * 5.0 })
+    scalar!(|x: f32| -> f32 { std::hint::select_unpredictable(x > 1.0, 1.0, x) * 5.0 })
         .assert_counts(&[("{ .reg .b32 %left; add.rn.f32", 1)]);
     scalar!(|x: f32| -> f32 { x.min(2.0) }).assert_counts(&[("min.f32", 1)]);
 }
