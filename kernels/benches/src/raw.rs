@@ -19,7 +19,10 @@ impl RawKernel {
     pub(crate) fn of(gpu: &Device, report: &Report) -> Outcome<Self> {
         let mut entries =
             report.ptx.split(".entry ").skip(1).filter_map(|rest| rest.split('(').next());
-        let entry = entries.find(|name| name.ends_with("_wide") == report.wide_items.is_some());
+        // The strided entry is alone in its module, and takes several items too.
+        let entry = entries.find(|name| {
+            name.ends_with("_strided") || name.ends_with("_wide") == report.wide_items.is_some()
+        });
         Self::load(gpu, report.ptx, entry.ok_or("the PTX has no such entry")?)
     }
 
