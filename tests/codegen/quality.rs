@@ -150,7 +150,7 @@ fn a_check_that_a_loop_does_not_change_stays_out_of_it_and_an_address_comes_befo
     });
     let entry = ptx.entry("along_a_row");
     // An unrolled loop may have the check twice.
-    assert!(entry.0.contains("{ .reg .b32 %kept"), "{}", entry.0);
+    assert!(matches!(entry.0.matches("{ .reg .b32 %kept").count(), 1 | 2), "{}", entry.0);
     let before_store = entry.0.rsplit_once("\n\tst.global").unwrap().0.lines().last().unwrap();
     assert!(before_store.contains("bra") || before_store.ends_with(':'), "{}", entry.0);
 }
