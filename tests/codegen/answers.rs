@@ -392,3 +392,35 @@ fn no_argument_or_result_is_read_as_a_parameter_through_its_address() {
     );
     ptx.resources("choose");
 }
+
+/// It takes LLVM 23 to lose these.
+#[test]
+fn what_a_product_is_made_of_stays() {
+    let tested = scalar!(|n: u8| -> u8 {
+        let sum = f32::from(n).recip().mul_add(0.0, -127.0);
+        if sum > -219.0 {
+            1
+        } else if sum.is_nan() {
+            n + 2
+        } else {
+            3
+        }
+    });
+    assert_eq!(tested.count("setp.nan") + tested.count("setp.num"), 1, "{}", tested.0);
+    scalar!(|x: [u8; 2]| -> f64 { f64::from(x[0]) * (0.0 / f64::from(x[1])) })
+        .assert_counts(&[("div.rn.f64", 1)]);
+    scalar!(|x: [f32; 2]| -> f32 { (0.0 + x[0]).min(0.5) * x[1] }).assert_counts(&[("add.f32", 1)]);
+}
+
+/// LLVM 23 would never finish it.
+#[test]
+fn a_sign_that_is_set_in_a_loop_may_go_into_a_product() {
+    scalar!(|x: [f32; 3]| -> f32 {
+        let mut y = x[1];
+        for _ in 0..x[2] as u8 {
+            y = x[0].copysign(-2.0);
+        }
+        y / 2.0
+    })
+    .assert_counts(&[("mul.f32", 1), ("div", 0)]);
+}

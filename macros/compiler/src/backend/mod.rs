@@ -9,6 +9,7 @@ mod passes;
 mod patterns;
 mod pipeline;
 mod process;
+mod products;
 mod ptx;
 mod roles;
 mod statics;

@@ -3,7 +3,7 @@
 use super::llvm::{Arena, Linkage, Machine, Module, Value};
 use super::roles::{self, HandOver};
 use super::{Answer, Fault, Job, Problem};
-use super::{local_atomics, passes, patterns, ptx, statics, validate};
+use super::{local_atomics, passes, patterns, products, ptx, statics, validate};
 use crate::image::{self, Target};
 use crate::interface::{Emitted, Options, Outline};
 use crate::names::{
@@ -153,15 +153,20 @@ impl<'c> Unit<'_, 'c> {
             passes::prepare_for_pascal(&module);
         }
         validate::mutable_static(&module).map_or(Ok(()), |fault| Err(self.problem(fault)))?;
+        self.dump(&module, "input.ll");
+        products::hide(&mut module);
         passes::simplify(&mut module)?;
         patterns::fence_conversions(&module);
         patterns::fence_odd_choices(&mut module)?;
         let mut module = optimised(module, &machine(target, None))?;
+        products::reveal(&mut module);
         local_atomics::guard(self.arena, &mut module)?;
-        if let Some(file) = crate::dump::path(&self.entries[0].1, "ll") {
-            module.print_to(&file);
-        }
+        self.dump(&module, "ll");
         validate::fault(&module).map_or(Ok(module), |fault| Err(self.problem(fault)))
+    }
+
+    fn dump(&self, module: &Module, extension: &str) {
+        crate::dump::path(&self.entries[0].1, extension).inspect(|file| module.print_to(file));
     }
 
     fn ptx(&self, mut module: Module<'c>, target: Target) -> Result<String, Problem> {

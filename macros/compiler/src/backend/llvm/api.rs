@@ -165,6 +165,7 @@ api! {
     LLVMDisposeBuilder(Ref);
     LLVMPositionBuilderBeforeInstrAndDbgRecords(Ref, Ref);
     LLVMBuildFence(Ref, c_int, c_int, Text) -> Ref;
+    LLVMBuildBinOp(Ref, c_int, Ref, Ref, Text) -> Ref;
     LLVMBuildIntCast2(Ref, Ref, Ref, c_int, Text) -> Ref;
     LLVMSetOperand(Ref, c_uint, Ref);
     LLVMSetNSW(Ref, c_int);

@@ -56,9 +56,13 @@ pub(super) fn start(library: Library) -> Result<u32, &'static str> {
     ]
     .map(CStr::as_ptr);
     call!(LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null()));
+    Ok(major_version())
+}
+
+pub(super) fn major_version() -> u32 {
     let mut major = 0;
     call!(LLVMGetVersion(&mut major, null_mut(), null_mut()));
-    Ok(major)
+    major
 }
 
 /// What LLVM calls a context.

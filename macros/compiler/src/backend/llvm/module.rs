@@ -2,7 +2,9 @@
 
 use super::api::{self, Ref};
 use super::value::SHARED_SPACE;
-use super::{Kind, Linkage, Machine, Value, c_string, call, checked, contents, linked_list};
+use super::{
+    Kind, Linkage, Machine, Opcode, Value, c_string, call, checked, contents, linked_list,
+};
 use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
@@ -144,7 +146,24 @@ impl Module<'_> {
                 c"".as_ptr()
             ))
         };
-        instruction.replace_with(instruction.build_before(build));
+        let call = instruction.build_before(build);
+        call.take_float_flags(instruction);
+        instruction.replace_with(call);
+    }
+
+    /// Replaces each call of `name`, which takes two floats, by this operation on them.
+    pub(crate) fn turn_into_operations(&mut self, name: &str, opcode: Opcode) {
+        for call in self.function(name).into_iter().flat_map(Value::users) {
+            let [left, right, _] = Vec::from_iter(call.operands().map(Value::raw))[..] else {
+                panic!("`{name}` has another type")
+            };
+            let operation = call.build_before(|builder| {
+                call!(LLVMBuildBinOp(builder, opcode.number(), left, right, c"".as_ptr()))
+            });
+            operation.take_float_flags(call);
+            call.replace_with(operation);
+            call!(LLVMInstructionEraseFromParent(call.raw()));
+        }
     }
 
     /// Has an instruction's result reach its users through a call of `name`, which takes and gives its type.

@@ -55,6 +55,8 @@ learnt! {
         Load = "load i8, ptr null",
         Store = "store i8 0, ptr null",
         Alloca = "alloca i8",
+        FMul = "fmul float 1.0, 1.0",
+        FDiv = "fdiv float 1.0, 1.0",
         FRem = "frem float 1.0, 1.0",
         ShiftLeft = "shl i8 1, 1",
         ShiftRight = "lshr i8 1, 1",

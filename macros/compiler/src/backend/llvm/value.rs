@@ -47,17 +47,30 @@ impl<'m> Value<'m> {
         call!(LLVMTypeOf(self.0)) == call!(LLVMVoidTypeInContext(self.arena()))
     }
 
-    /// The instruction that `build` puts ahead of this one.
+    /// The instruction that `build` puts ahead of this one, or the constant that it comes to.
     pub(super) fn build_before(self, build: impl FnOnce(Ref) -> Ref) -> Self {
         let builder = call!(LLVMCreateBuilderInContext(self.arena()));
         call!(LLVMPositionBuilderBeforeInstrAndDbgRecords(
             builder,
             self.of_kind(&[Kind::Instruction])
         ));
-        let built = build(builder);
-        call!(LLVMInstructionSetDebugLoc(built, call!(LLVMInstructionGetDebugLoc(self.0))));
+        let built = Self::new(build(builder));
+        if built.kind() == Some(Kind::Instruction) {
+            call!(LLVMInstructionSetDebugLoc(built.0, call!(LLVMInstructionGetDebugLoc(self.0))));
+        }
         call!(LLVMDisposeBuilder(builder));
-        Self::new(built)
+        built
+    }
+
+    fn has_float_flags(self) -> bool {
+        self.kind() == Some(Kind::Instruction) && call!(LLVMCanValueUseFastMathFlags(self.0)) != 0
+    }
+
+    /// Copies the fast-maths flags, if both are float operations.
+    pub(super) fn take_float_flags(self, from: Value) {
+        if self.has_float_flags() && from.has_float_flags() {
+            call!(LLVMSetFastMathFlags(self.0, call!(LLVMGetFastMathFlags(from.0))));
+        }
     }
 }
 
@@ -358,7 +371,7 @@ impl<'m> Value<'m> {
 
     /// Adds fast-maths flags, if it is a float operation.
     pub(crate) fn allow(self, flags: FloatFlags) {
-        if call!(LLVMCanValueUseFastMathFlags(self.of_kind(&[Kind::Instruction]))) != 0 {
+        if self.has_float_flags() {
             call!(LLVMSetFastMathFlags(
                 self.0,
                 call!(LLVMGetFastMathFlags(self.0)) | flags.number()
