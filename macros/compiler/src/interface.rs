@@ -3,9 +3,10 @@
 use crate::image::{Image, Target};
 use crate::text::{MappedText, Place};
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A kernel to compile.
+#[derive(Clone, PartialEq)]
 pub struct Request {
     /// The function's name.
     pub name: String,
@@ -26,10 +27,11 @@ pub struct Request {
     /// What bears on the code alone.
     pub options: Options,
     /// For an instance of an open kernel. Its `text` then stands at the crate's root, and calls that.
-    pub assembly: Option<Rc<Assembly>>,
+    pub assembly: Option<Arc<Assembly>>,
 }
 
 /// The code from all over a program that one instance of an open kernel is put together from.
+#[derive(PartialEq)]
 pub struct Assembly {
     pub(crate) pieces: Vec<Piece>,
     /// The symbol of the instance's root in the crate's census.
@@ -37,6 +39,7 @@ pub struct Assembly {
 }
 
 /// Code that goes into some scope of a slice.
+#[derive(PartialEq)]
 pub(crate) struct Piece {
     /// The crate that it goes into, unless that is the one being built.
     pub library: Option<String>,
@@ -46,6 +49,7 @@ pub(crate) struct Piece {
     pub at_root: String,
 }
 
+#[derive(PartialEq)]
 pub(crate) enum Spot {
     /// Where a macro was called, and some of the tokens that it was given.
     Written(Written, Vec<Written>),
@@ -54,7 +58,7 @@ pub(crate) enum Spot {
 }
 
 /// Where a token was written.
-#[derive(Clone, Hash)]
+#[derive(Clone, Hash, PartialEq)]
 pub struct Written {
     /// The file, if it is on this machine.
     pub file: Option<PathBuf>,
@@ -65,7 +69,7 @@ pub struct Written {
 }
 
 /// How to turn a kernel's IR into PTX.
-#[derive(Clone, Hash)]
+#[derive(Clone, Hash, PartialEq)]
 pub struct Options {
     /// What each instance's entry is called in its PTX.
     pub entry_names: Vec<String>,
@@ -179,7 +183,7 @@ pub struct LineRun {
     /// The first line there.
     pub slice_line: usize,
     /// The user's file.
-    pub file: Rc<str>,
+    pub file: Arc<str>,
     /// The first line there.
     pub line: usize,
 }

@@ -10,6 +10,7 @@ mod names;
 mod os;
 mod text;
 mod unstable;
+mod workers;
 
 mod image;
 
@@ -28,6 +29,7 @@ mod toolchain;
 mod backend;
 mod manifest;
 mod outcome;
+mod preview;
 mod slice;
 
 mod survey;
@@ -72,7 +74,7 @@ pub use names::{
 };
 pub use open::{SITE_MARK, Site, SiteKind, TAG_MARK, Wanted, capture_mark};
 pub use os::{PLATFORM_VARIABLE, unsupported_platform};
-pub use session::{compile, kernel_id, record, wanted};
+pub use session::{announce, compile, kernel_id, record, wanted};
 pub use slice::Enclosing;
 pub use sysroot::device_arguments;
 pub use text::{MappedText, Place};

@@ -7,7 +7,7 @@ use crate::interface::Failure;
 use crate::text::{MappedText, Place};
 use std::collections::HashMap;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub(crate) const VARIABLE: &str = "WARPFIT_LINE_INFO";
 /// Line tables proper would mark the module `debug`, which turns the assembler's optimiser off.
@@ -46,7 +46,7 @@ pub(crate) fn relocate(ptx: &str, texts: &[(&str, &MappedText)], kernel: &Place)
             Some((number, *text))
         })
         .collect();
-    let (mut code, mut files) = (String::new(), Vec::<Rc<str>>::new());
+    let (mut code, mut files) = (String::new(), Vec::<Arc<str>>::new());
     for line in ptx.lines().filter(|line| operands(line, ".file").is_none()) {
         match operands(line, ".loc").map(Vec::from_iter).as_deref() {
             None => code.extend([line, "\n"]),

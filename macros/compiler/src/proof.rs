@@ -150,27 +150,27 @@ impl Truth {
     pub(crate) fn compare(
         &self,
         kernel: &Request,
-        twin: Twin,
+        twin: twin::Finished,
         facts: Option<&[u64]>,
-    ) -> Result<Option<Mismatch>, Failure> {
-        let copy = match twin.finish()? {
-            Ok(compiled) => compiled.program,
-            Err(said) => return Ok(Some(Mismatch::Refused(said))),
+    ) -> Option<Mismatch> {
+        let copy = match twin {
+            Ok(compiled) => compiled.program(),
+            Err(said) => return Some(Mismatch::Refused(said)),
         };
         let Some(roots) = roots(&copy, kernel, "") else {
-            return Ok(Some(Mismatch::Absent));
+            return Some(Mismatch::Absent);
         };
         // A listed instance has its facts checked by the code that the macro makes.
         if let Some(facts) = facts.filter(|_| kernel.assembly.is_some()) {
             let own = copy.root(&format!("{FACTS_SYMBOL}0")).and_then(|symbol| copy.bytes(&symbol));
             if own != Some(facts.iter().flat_map(|fact| fact.to_le_bytes()).collect()) {
-                return Ok(Some(Mismatch::Layout));
+                return Some(Mismatch::Layout);
             }
         }
         let differences = self.roots.iter().cloned().zip(roots).filter_map(|(ours, theirs)| {
             ir::compare([&self.program, &copy], [ours, theirs], twin::judge)
         });
-        Ok(differences.map(Box::new).map(Mismatch::Code).next())
+        differences.map(Box::new).map(Mismatch::Code).next()
     }
 
     /// In the GPU's build every `Copy` type is `Pod` and `DeviceCopy`, so more impls may apply. This
@@ -188,12 +188,12 @@ impl Truth {
             return Ok(None);
         }
         let Ok(copy) = Twin::start(setup, slice, loosened)?.finish()? else { return Ok(None) };
+        let copy = copy.program();
         // A body that needs the true bound does not compile now, and has been compared already.
         let judge = |symbol: &str| twin::judge(symbol).map(|_| Verdict::Same);
-        let pairs =
-            self.roots.iter().cloned().zip(roots(&copy.program, kernel, "").unwrap_or_default());
-        let mut differences = pairs
-            .filter_map(|pair| ir::compare([&self.program, &copy.program], pair.into(), judge));
+        let pairs = self.roots.iter().cloned().zip(roots(&copy, kernel, "").unwrap_or_default());
+        let mut differences =
+            pairs.filter_map(|pair| ir::compare([&self.program, &copy], pair.into(), judge));
         Ok(differences.next().map(Box::new).map(Mismatch::Code))
     }
 

@@ -1,8 +1,9 @@
-//! A list of fields as bytes, for the cache and for the back end's jobs. A checksum comes
+//! A list of fields as bytes, for the cache and for other processes. A checksum comes
 //! first, so a damaged record is no record.
 
 use crate::cache::digest;
-use crate::interface::Emitted;
+use crate::image::Target;
+use crate::interface::{Emitted, Floats, Options};
 use std::path::{Path, PathBuf};
 
 #[derive(Default)]
@@ -36,6 +37,13 @@ impl Writer {
             .list(&instance.strided_ptx, |out, ptx| out.text(ptx))
             .list(&instance.facts, |out, &fact| out.number(fact))
             .number(instance.is_heavy.into())
+    }
+
+    pub(crate) fn options(&mut self, options: &Options) -> &mut Self {
+        self.list(&options.entry_names, |out, name| out.text(name))
+            .number(options.floats as u64)
+            .list(&options.targets, |out, target| out.text(&target.to_string()))
+            .number(options.ptx_version.into())
     }
 
     pub(crate) fn finish(&self) -> Vec<u8> {
@@ -74,6 +82,19 @@ impl<'a> Reader<'a> {
             strided_ptx: self.list(Self::text)?,
             facts: self.list(Self::number)?,
             is_heavy: self.number()? != 0,
+        })
+    }
+
+    pub(crate) fn options(&mut self) -> Option<Options> {
+        Some(Options {
+            entry_names: self.list(Self::text)?,
+            floats: self.number().and_then(|number| {
+                [Floats::Exact, Floats::Fused, Floats::Fast]
+                    .into_iter()
+                    .find(|&floats| floats as u64 == number)
+            })?,
+            targets: self.list(|fields| Target::named(&fields.text()?))?,
+            ptx_version: self.number()?.try_into().ok()?,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::backend::{BackEnd, LLVM_VARIABLE};
 use crate::cache::{self, Cache, digest, listing};
-use crate::host::{Host, is_survey};
+use crate::host::{Host, is_survey, preview_folder};
 use crate::image::Image;
 use crate::interface::{Compiled, CompiledInstance, Emitted, Failure, LineRun, Options};
 use crate::interface::{Request, Warning, Written};
@@ -14,12 +14,13 @@ use crate::slice::Slicer;
 use crate::survey::{Part, Pending};
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
-use crate::{disagreement, dump, line_info, os};
+use crate::{disagreement, dump, line_info, os, preview};
 use serde_json::Value;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// A library, the sysroot that it is made from, and the `core` in that.
 const MOST_REPAIRS: usize = 3;
@@ -44,7 +45,19 @@ pub fn kernel_id(name: &str, attribute: &Written, tokens: &[Written]) -> String 
 ///
 /// Gives `None` under tools that only read code, such as rustdoc and rust-analyzer, and on other systems than Linux.
 pub fn compile(kernel: impl Fn() -> Request) -> Result<Option<Compiled>, Failure> {
+    if let Some(folder) = preview_folder() {
+        preview::leave(&folder, &kernel());
+    }
     in_session(|session| session.compile(&kernel()))
+}
+
+/// Says which of the [`wanted`] instances are about to be compiled, so that they can be built side by side.
+pub fn announce<'a>(instances: impl Iterator<Item = &'a Request>) {
+    SESSION.with_borrow_mut(|session| {
+        if let Some(Ok(Some(Session { open: Some(search), .. }))) = session {
+            search.announce(instances);
+        }
+    });
 }
 
 /// The instances of open kernels that the crate calls. There are none in a build that makes no program.
@@ -103,7 +116,7 @@ fn once<T>(
 }
 
 struct Session {
-    setup: Rc<Setup>,
+    setup: Arc<Setup>,
     /// For kernels whose instances are listed, and for open ones, which have more libraries sliced.
     listed: Option<Search>,
     open: Option<Search>,
@@ -129,10 +142,10 @@ impl Session {
         }
         let cache = Cache::open()?;
         let sysroot = Sysroot::get(&cache, &toolchain)?;
-        let (host, macros) = (Rc::new(host), os::own_library().unwrap_or_default());
+        let (host, macros) = (Arc::new(host), os::own_library().unwrap_or_default());
         let back_end = BackEnd::new(&toolchain, &sysroot.server(), &macros);
         let library = sysroot.library(&cache, &toolchain, &back_end)?;
-        let setup = Rc::new(Setup { library, macros, back_end, host, toolchain, cache, sysroot });
+        let setup = Arc::new(Setup { library, macros, back_end, host, toolchain, cache, sysroot });
         let (listed, open, census, tracked, tracked_variables, warned) = Default::default();
         Ok(Some(Self { setup, listed, open, census, tracked, tracked_variables, warned }))
     }

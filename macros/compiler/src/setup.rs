@@ -8,11 +8,11 @@ use crate::slice::Slice;
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// What all the builds of a compilation share.
 pub(crate) struct Setup {
-    pub host: Rc<Host>,
+    pub host: Arc<Host>,
     pub toolchain: Toolchain,
     pub cache: Cache,
     pub sysroot: Sysroot,

@@ -103,7 +103,7 @@ impl Pending {
         let output = self.scratch.0.join(&self.name);
         let (files, variables) = rustc::inputs(&output.with_extension("d"));
         Ok(Survey {
-            program: read_program(&output.with_extension("ll"))?,
+            program: Program::parse(read_ir(&output.with_extension("ll"))?),
             inputs: Inputs { files, variables },
             instances: std::fs::read_to_string(self.scratch.0.join(INSTANCES)).unwrap_or_default(),
             diagnostics,
@@ -111,8 +111,6 @@ impl Pending {
     }
 }
 
-pub(crate) fn read_program(file: &Path) -> Result<Program, Failure> {
-    std::fs::read_to_string(file)
-        .map(Program::parse)
-        .map_err(|error| Failure::io("read", file, error))
+pub(crate) fn read_ir(file: &Path) -> Result<String, Failure> {
+    std::fs::read_to_string(file).map_err(|error| Failure::io("read", file, error))
 }

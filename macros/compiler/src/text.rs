@@ -5,13 +5,13 @@
 use serde_json::{Value, json};
 use std::fmt;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A place in a source file. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     /// The file, as rustc names it.
-    pub file: Rc<str>,
+    pub file: Arc<str>,
     /// The line.
     pub line: usize,
     /// The column.
@@ -35,8 +35,15 @@ pub(crate) fn is_same_file(path: &Path, shown: &str) -> bool {
 pub struct MappedText {
     pub(crate) text: String,
     /// The file and line of each line, unless it was generated.
-    lines: Vec<Option<(Rc<str>, usize)>>,
+    lines: Vec<Option<(Arc<str>, usize)>>,
     column: usize,
+}
+
+/// Whatever column more tokens would go on from.
+impl PartialEq for MappedText {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.lines == other.lines
+    }
 }
 
 impl MappedText {
@@ -75,7 +82,7 @@ impl MappedText {
         }
     }
 
-    fn start_line(&mut self, origin: Option<(Rc<str>, usize)>) {
+    fn start_line(&mut self, origin: Option<(Arc<str>, usize)>) {
         if !self.lines.is_empty() {
             self.text.push('\n');
         }
@@ -115,7 +122,7 @@ impl MappedText {
     }
 
     /// The file and line of each line that came from one.
-    pub(crate) fn origins(&self) -> impl Iterator<Item = &(Rc<str>, usize)> {
+    pub(crate) fn origins(&self) -> impl Iterator<Item = &(Arc<str>, usize)> {
         self.lines.iter().flatten()
     }
 
@@ -125,8 +132,8 @@ impl MappedText {
     }
 
     /// The origins as runs of consecutive lines: the first line here, its file, and its line there.
-    pub(crate) fn runs(&self) -> Vec<(usize, Rc<str>, usize)> {
-        let mut runs: Vec<(usize, Rc<str>, usize)> = Vec::new();
+    pub(crate) fn runs(&self) -> Vec<(usize, Arc<str>, usize)> {
+        let mut runs: Vec<(usize, Arc<str>, usize)> = Vec::new();
         for (here, origin) in (1..).zip(&self.lines) {
             if let Some((file, there)) = origin
                 && !runs

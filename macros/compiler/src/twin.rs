@@ -18,11 +18,20 @@ pub(crate) struct Twin<'a> {
     units: Units<'a>,
 }
 
+/// A twin's code, or else what rustc said of the kernel.
+pub(crate) type Finished = Result<Compiled, String>;
+
 /// A twin that rustc has taken, perhaps after cuts.
 pub(crate) struct Compiled {
-    /// Empty in a build that makes no code.
-    pub program: Program,
+    /// Each crate's IR. There is none in a build that makes no code.
+    modules: Vec<String>,
     pub has_cuts: bool,
+}
+
+impl Compiled {
+    pub(crate) fn program(self) -> Program {
+        Program::default().linked(&Vec::from_iter(self.modules.into_iter().map(Program::parse)))
+    }
 }
 
 impl<'a> Twin<'a> {
@@ -37,8 +46,7 @@ impl<'a> Twin<'a> {
         Ok(Self { setup, units })
     }
 
-    /// The program, or else what rustc said of the kernel.
-    pub(crate) fn finish(mut self) -> Result<Result<Compiled, String>, Failure> {
+    pub(crate) fn finish(mut self) -> Result<Finished, Failure> {
         let (setup, slice, scratch) = (self.setup, self.units.slice, self.units.scratch.0.clone());
         match self.units.compile(|unit| command(setup, slice, &scratch, unit)) {
             Ok(()) => {}
@@ -47,9 +55,9 @@ impl<'a> Twin<'a> {
             Err(Stop::Failed(failure)) => return Err(failure),
         }
         let units = self.units.all().rev().filter(|_| setup.host.makes_code());
-        let programs = units.map(|unit| survey::read_program(&self.units.output(unit, "ll")));
-        let program = Program::default().linked(&programs.collect::<Result<Vec<_>, _>>()?);
-        Ok(Ok(Compiled { program, has_cuts: !self.units.errors.is_empty() }))
+        let modules = units.map(|unit| survey::read_ir(&self.units.output(unit, "ll")));
+        let modules = modules.collect::<Result<_, _>>()?;
+        Ok(Ok(Compiled { modules, has_cuts: !self.units.errors.is_empty() }))
     }
 }
 

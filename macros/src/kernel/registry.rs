@@ -32,8 +32,15 @@ pub(crate) fn registry() -> TokenStream {
 
 fn instances() -> TokenStream {
     let (private, mut others, mut instances) = (private(), TokenStream::new(), Vec::new());
-    for wanted in warpfit_compiler::wanted().unwrap_or_else(|failure| vec![Err(failure)]) {
-        match wanted.map_err(error).and_then(|wanted| compile(&wanted).map_err(Some)) {
+    let wanted = warpfit_compiler::wanted().unwrap_or_else(|failure| vec![Err(failure)]);
+    let pending = Vec::from_iter(wanted.into_iter().map(|wanted| {
+        let wanted = wanted.map_err(error)?;
+        let (kernel, layouts) = made_concrete(&wanted)?;
+        Ok((request(&kernel, &wanted, &layouts), kernel, wanted))
+    }));
+    warpfit_compiler::announce(pending.iter().flatten().map(|(request, ..)| request));
+    for each in pending {
+        match each.and_then(|(request, kernel, wanted)| Ok(compile(&request, &kernel, &wanted)?)) {
             Ok(Some((instance, compiled))) => {
                 let warnings = compiled.warnings.iter();
                 others.extend(warnings.map(|each| host::warning(&each.message, Span::call_site())));
@@ -62,16 +69,19 @@ fn error(Failure { message, place, is_news, .. }: Failure) -> Option<Error> {
 }
 
 /// The runtime's `Instance`.
-fn compile(wanted: &Wanted) -> Result<Option<(TokenStream, Compiled)>> {
-    let (kernel, layouts) = made_concrete(wanted)?;
-    let mut compiled = match warpfit_compiler::compile(|| request(&kernel, wanted, &layouts)) {
+fn compile(
+    request: &Request,
+    kernel: &Definition,
+    wanted: &Wanted,
+) -> Result<Option<(TokenStream, Compiled)>> {
+    let mut compiled = match warpfit_compiler::compile(|| request.clone()) {
         Ok(Some(compiled)) => compiled,
         Ok(None) => return Ok(None),
         Err(failure) => return error(failure).map_or(Ok(None), Err),
     };
-    compiled.variables.extend(verify::variable(&kernel));
+    compiled.variables.extend(verify::variable(kernel));
     let (private, instance, [low, high]) = (private(), &compiled.instances[0], wanted.type_id);
-    verify::instance(&kernel, &wanted.name, instance)?;
+    verify::instance(kernel, &wanted.name, instance)?;
     let (fields, lines) =
         (description::compiled_fields(&wanted.name, Some(instance)), host::lines(Some(&compiled)));
     let places = &instance.images[0].entries[0].parameters;

@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{Expr, ItemFn, Type};
@@ -84,7 +84,7 @@ pub(crate) fn written(span: Span) -> Written {
 
 fn place(span: Span) -> Place {
     let span = span.unwrap();
-    Place { file: Rc::from(span.file()), line: span.line(), column: span.column().max(1) }
+    Place { file: Arc::from(span.file()), line: span.line(), column: span.column().max(1) }
 }
 
 fn would_merge(left: &str, right: &str) -> bool {

@@ -1,8 +1,6 @@
 //! Jobs and their answers as bytes, for passing between processes.
 
 use super::{Answer, Call, Fault, Job, Problem};
-use crate::image::Target;
-use crate::interface::{Floats, Options};
 use crate::record::{Reader, Writer};
 
 pub(super) fn write_job(job: &Job) -> Vec<u8> {
@@ -11,14 +9,9 @@ pub(super) fn write_job(job: &Job) -> Vec<u8> {
         Job::Library { parts, out: file } => {
             out.number(0).list(parts, |out, part| out.path(part)).path(file)
         }
-        Job::Kernel { bitcode, library, options } => out
-            .number(1)
-            .list(bitcode, |out, file| out.path(file))
-            .path(library)
-            .list(&options.entry_names, |out, name| out.text(name))
-            .number(options.floats as u64)
-            .list(&options.targets, |out, target| out.text(&target.to_string()))
-            .number(options.ptx_version.into()),
+        Job::Kernel { bitcode, library, options } => {
+            out.number(1).list(bitcode, |out, file| out.path(file)).path(library).options(options)
+        }
     }
     .finish()
 }
@@ -29,17 +22,7 @@ pub(super) fn read_job(record: &[u8]) -> Option<Job> {
     if kind == 0 {
         return Some(Job::Library { parts: files, out: file });
     }
-    let options = Options {
-        entry_names: fields.list(Reader::text)?,
-        floats: fields.number().and_then(|number| {
-            [Floats::Exact, Floats::Fused, Floats::Fast]
-                .into_iter()
-                .find(|&floats| floats as u64 == number)
-        })?,
-        targets: fields.list(|fields| Target::named(&fields.text()?))?,
-        ptx_version: fields.number()?.try_into().ok()?,
-    };
-    Some(Job::Kernel { bitcode: files, library: file, options })
+    Some(Job::Kernel { bitcode: files, library: file, options: fields.options()? })
 }
 
 pub(super) fn write_answer(answer: &Answer) -> Vec<u8> {

@@ -1,18 +1,18 @@
 //! The process that the back end runs in, since LLVM ends its process when it cannot go on.
 //!
 //! That process is the toolchain's `rustc`, which brings its LLVM with it, held inside a macro that
-//! calls [`serve`]. One serves all of a crate's kernels. It is given the folder of each job on its
-//! input, and says on its output when the answer is there.
+//! calls [`serve`]. It does one job after another, and there are as many as there are jobs at once. Each is
+//! given the folder of a job on its input, and says on its output when the answer is there.
 
 use super::{Answer, Job, llvm, message, pipeline};
 use crate::cache::Scratch;
 use crate::interface::Failure;
 use crate::os;
 use crate::toolchain::Toolchain;
-use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Names a shared library to use in place of the toolchain's own LLVM.
 pub(crate) const LLVM_VARIABLE: &str = "WARPFIT_LLVM";
@@ -30,11 +30,15 @@ const ANSWER_FILE: &str = "answer";
 const MOST_LINES_SHOWN: usize = 6;
 
 pub(crate) struct BackEnd {
-    command: RefCell<Command>,
-    process: RefCell<Option<Process>>,
-    llvm_version: Cell<Option<u32>>,
+    processes: Mutex<Processes>,
+    llvm_version: OnceLock<Option<u32>>,
     /// The library that [`LLVM_VARIABLE`] names.
     pub chosen_llvm: Option<PathBuf>,
+}
+
+struct Processes {
+    command: Command,
+    idle: Vec<Process>,
 }
 
 struct Process {
@@ -49,33 +53,35 @@ impl BackEnd {
         command.args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "--extern"]);
         command.arg(format!("macros={}", macros.display())).arg(server).stdin(Stdio::piped());
         Self {
-            command: RefCell::new(command),
-            process: RefCell::default(),
-            llvm_version: Cell::default(),
+            processes: Mutex::new(Processes { command, idle: Vec::new() }),
+            llvm_version: OnceLock::new(),
             chosen_llvm: chosen_llvm(),
         }
     }
 
     /// The major version of LLVM, once a job has been run.
     pub(crate) fn llvm_version(&self) -> Option<u32> {
-        self.llvm_version.get()
+        self.llvm_version.get().copied().flatten()
     }
 
-    /// Starts the process if it is not running. Called early, that overlaps with other work.
+    /// Starts a process if none is idle. Called early, that overlaps with other work.
     pub(crate) fn start(&self) -> Result<(), Failure> {
-        let (mut process, mut command) = (self.process.borrow_mut(), self.command.borrow_mut());
-        if process.is_none() {
-            let started = Process::start(&mut command);
-            let program = Path::new(command.get_program());
-            *process = Some(started.map_err(|error| Failure::io("run", program, error))?);
-        }
-        Ok(())
+        self.take_process().map(|process| self.processes().idle.push(process))
+    }
+
+    fn take_process(&self) -> Result<Process, Failure> {
+        let Processes { command, idle } = &mut *self.processes();
+        let process = idle.pop().map_or_else(|| Process::start(command), Ok);
+        process.map_err(|error| Failure::io("run", command.get_program().as_ref(), error))
+    }
+
+    fn processes(&self) -> MutexGuard<'_, Processes> {
+        self.processes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn run(&self, job: &Job, scratch: &Scratch) -> Result<Answer, Failure> {
-        self.start()?;
         scratch.write(JOB_FILE, message::write_job(job))?;
-        let mut process = self.process.take().expect("it has just been started");
+        let mut process = self.take_process()?;
         if let Some(input) = &mut process.child.stdin {
             // If the process has ended, its output says why.
             let _ = writeln!(input, "{}", scratch.0.display());
@@ -83,11 +89,11 @@ impl BackEnd {
         let mut said = Vec::new();
         while let Some(line) = process.next_line() {
             if let Some(version) = line.strip_prefix(STARTED) {
-                self.llvm_version.set(version.parse().ok());
+                self.llvm_version.get_or_init(|| version.parse().ok());
             } else if let Some(reason) = line.strip_prefix(UNUSABLE) {
                 return Err(self.unusable(reason));
             } else if line == ANSWERED {
-                self.process.replace(Some(process));
+                self.processes().idle.push(process);
                 let file = scratch.0.join(ANSWER_FILE);
                 let answer = std::fs::read(&file).and_then(|record| {
                     message::read_answer(&record).ok_or(io::ErrorKind::InvalidData.into())

@@ -3,14 +3,16 @@
 mod library;
 mod repeat;
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 /// Set for every other look at the host's code, in which kernels are not compiled.
 const ROLE: &str = "__WARPFIT_ROLE";
 const SURVEY: &str = "survey";
+/// Starts the role of a preview, and is followed by its folder.
+const PREVIEW: &str = "preview:";
 
 /// The `-C` options that bear on what code means.
 const MEANINGFUL: [&str; 4] = ["panic", "symbol-mangling-version", "target-cpu", "target-feature"];
@@ -62,7 +64,7 @@ pub(crate) struct Host {
     /// Where its environment is not this process's.
     pub variables: Vec<(String, String)>,
     options: Vec<(String, String)>,
-    built_in_cfg: OnceCell<BTreeSet<String>>,
+    built_in_cfg: OnceLock<BTreeSet<String>>,
 }
 
 /// The command line, with argument files read in.
@@ -80,6 +82,11 @@ fn arguments() -> Vec<String> {
 /// Whether this compilation is a survey, for which a kernel expands to its code and its roots.
 pub fn is_survey() -> bool {
     std::env::var_os(ROLE).is_some_and(|role| role == SURVEY)
+}
+
+/// If this compilation is a preview, the folder that its kernels' requests go to.
+pub(crate) fn preview_folder() -> Option<PathBuf> {
+    std::env::var(ROLE).ok()?.strip_prefix(PREVIEW).map(PathBuf::from)
 }
 
 /// Whether a `-Z` option has rustc make no code, as under `cargo expand`.

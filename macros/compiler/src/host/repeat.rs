@@ -1,6 +1,6 @@
 //! rustc, run again with the host's settings.
 
-use super::{Host, ROLE, SURVEY, stops_early};
+use super::{Host, PREVIEW, ROLE, SURVEY, stops_early};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -48,6 +48,14 @@ impl Host {
         let mut rustc = self.whole_crate()?;
         let metadata = self.values("-C").filter(|setting| setting.starts_with("metadata="));
         rustc.args(metadata.map(|setting| format!("-C{setting}"))).env(ROLE, SURVEY);
+        Some(rustc)
+    }
+
+    /// The same, to expand the macros and stop. Each kernel leaves its request in `folder`.
+    pub(crate) fn preview(&self, folder: &Path) -> Option<Command> {
+        let mut rustc = self.whole_crate()?;
+        rustc.args(["--emit=dep-info", "--out-dir"]).arg(folder);
+        rustc.env(ROLE, format!("{PREVIEW}{}", folder.to_str()?));
         Some(rustc)
     }
 

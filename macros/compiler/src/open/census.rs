@@ -9,13 +9,14 @@ use crate::survey::{Survey, TYPE_LINT};
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// Each marker's name starts so.
 const MARKER: &str = "__warpfit_marks_";
 
 pub(crate) struct Census {
     pub survey: Rc<Survey>,
-    pub(super) host: Rc<Host>,
+    pub(super) host: Arc<Host>,
     /// The hash that symbols have for the crate itself.
     pub(super) own_hash: String,
     pub(super) launches: Vec<Launch>,
@@ -55,7 +56,7 @@ pub(super) struct Closure {
 }
 
 impl Census {
-    pub(crate) fn of(survey: Survey, host: Rc<Host>) -> Self {
+    pub(crate) fn of(survey: Survey, host: Arc<Host>) -> Self {
         let mut census = Self {
             own_hash: String::new(),
             launches: Vec::new(),

@@ -74,7 +74,7 @@ impl Search {
             let is_whole = twin.finish()?.is_ok_and(|twin| !twin.has_cuts);
             return Ok(if is_whole { Test::Passes } else { Test::Fails });
         };
-        Ok(match truth.compare(kernel.request, twin, None)? {
+        Ok(match truth.compare(kernel.request, twin.finish()?, None) {
             None => Test::Passes,
             Some(Mismatch::Code(_)) => Test::Differs,
             Some(_) => Test::Fails,

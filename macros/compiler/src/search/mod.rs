@@ -2,6 +2,7 @@
 //!
 //! The slicer's first guess nearly always is. If not, the slice grows, and what it needed is remembered.
 
+mod ahead;
 mod fewest;
 mod growth;
 
@@ -13,32 +14,60 @@ use crate::proof::{Certificate, Mismatch, Surveys, Truth};
 use crate::setup::Setup;
 use crate::slice::{Choice, Located, Range, Slice, Slicer, Unit};
 use crate::survey::Part;
-use crate::twin::Twin;
+use crate::twin::{self, Twin};
 use crate::{build, disagreement, dump};
+use ahead::Ahead;
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub(crate) struct Search {
-    setup: Rc<Setup>,
+    setup: Arc<Setup>,
     slicer: Slicer,
     surveys: Surveys,
     package: Option<Package>,
-    dependencies: HashMap<BTreeSet<String>, Rc<Built>>,
+    dependencies: HashMap<BTreeSet<String>, Arc<Built>>,
     /// The kernels that have had each build, by their ids.
     builds: HashMap<String, Vec<String>>,
     host_has_errors: Option<bool>,
+    ahead: Ahead,
+}
+
+/// A slice that has just been built.
+struct Made {
+    outcome: Outcome,
+    /// Of what that build has left of the slice, if it is to be proved.
+    twin: Option<twin::Finished>,
+}
+
+impl Made {
+    /// The GPU's build, which goes into the cache under `key`, and the twin beside it.
+    fn of(
+        setup: &Setup,
+        kernel: &Request,
+        (slice, built): (&Slice, &Built),
+        key: &str,
+    ) -> Result<Self, Failure> {
+        let start = |texts| setup.host.makes_code().then(|| Twin::start(setup, slice, texts));
+        let mut twin = start(slice.texts());
+        let outcome = build::build(setup, kernel, slice, built)?;
+        setup.cache.store(&setup.cache.path(Section::Kernels, key), &outcome.record())?;
+        if !outcome.pruned.is_empty() {
+            twin = start(outcome.pruned.clone());
+        }
+        Ok(Self { outcome, twin: twin.map(|twin| twin?.finish()).transpose()? })
+    }
 }
 
 pub(crate) struct Found {
     pub slice: Slice,
-    pub built: Rc<Built>,
+    pub built: Arc<Built>,
     pub outcome: Outcome,
 }
 
 impl Search {
-    pub(crate) fn new(setup: Rc<Setup>, slicer: Slicer, surveys: Surveys) -> Self {
-        let (package, dependencies, builds, host_has_errors) = Default::default();
-        Self { setup, slicer, surveys, package, dependencies, builds, host_has_errors }
+    pub(crate) fn new(setup: Arc<Setup>, slicer: Slicer, surveys: Surveys) -> Self {
+        let (package, dependencies, builds, host_has_errors, ahead) = Default::default();
+        Self { setup, slicer, surveys, package, dependencies, builds, host_has_errors, ahead }
     }
 
     pub(crate) fn slicer(&mut self) -> &mut Slicer {
@@ -53,7 +82,10 @@ impl Search {
 
     pub(crate) fn find(&mut self, request: &Request) -> Result<Found, Failure> {
         let kernel = self.slicer.locate(request)?;
-        let guess = self.slice(&kernel, &Choice::default())?;
+        let guess = match self.ahead.arrive(request) {
+            Some(guess) => guess,
+            None => self.slice(&kernel, &Choice::default())?,
+        };
         let notes = self.notes(request, &guess);
         if let Some(choice) = self.recall(&kernel, &notes)
             && let Ok(found) = self.attempt_choice(&kernel, &choice)
@@ -93,27 +125,19 @@ impl Search {
         let built = self.dependencies(&slice)?;
         dump::write(&request.name, "rs", &slice.units[slice.units.len() - 1].text.text)?;
         let key = self.key(request, &slice, &built);
-        let entry = setup.cache.path(Section::Kernels, &key);
-        // Only a build leaves its IR.
-        let record = setup.cache.load(&entry).filter(|_| dump::folder().is_none());
-        let cached = record.and_then(|record| Outcome::read(&record));
+        let is_underway = self.ahead.has(&key);
+        let cached = if is_underway { None } else { self.cached(&key) };
 
         let certificate = setup.host.makes_code().then(|| self.certificate(request, &key));
         // The bodies of functions decide what an open kernel is given, and its census is at hand anyway.
         let may_hold = cached.is_some() && request.assembly.is_none();
         let certificate = certificate.filter(|it| !(may_hold && it.holds(&setup)));
-        let mut early_twin = None;
         if certificate.is_some() {
             self.surveys.start(&setup, &setup.host, Part::Main)?;
-            early_twin = cached.is_none().then(|| Twin::start(&setup, &slice, slice.texts()));
         }
-        let outcome = match cached {
-            Some(outcome) => outcome,
-            None => {
-                let outcome = build::build(&setup, request, &slice, &built)?;
-                setup.cache.store(&entry, &outcome.record())?;
-                outcome
-            }
+        let Made { outcome, twin } = match cached {
+            Some(outcome) => Made { outcome, twin: None },
+            None => self.make(request, (&slice, &built), &key)?,
         };
         if let Some(certificate) = certificate
             && let Some(truth) = self.truth(kernel, &slice)?
@@ -121,9 +145,11 @@ impl Search {
             let Outcome { pruned, inputs, removals, instances } = &outcome;
             if !certificate.holds_for(&setup, &truth, inputs) {
                 let texts = if pruned.is_empty() { slice.texts() } else { pruned.clone() };
-                let twin = early_twin.take().filter(|_| pruned.is_empty());
-                let twin = twin.unwrap_or_else(|| Twin::start(&setup, &slice, texts.clone()))?;
-                let mismatch = match truth.compare(request, twin, Some(&instances[0].facts))? {
+                let twin = match twin {
+                    Some(twin) => twin,
+                    None => Twin::start(&setup, &slice, texts.clone())?.finish()?,
+                };
+                let mismatch = match truth.compare(request, twin, Some(&instances[0].facts)) {
                     // If the twin does not compile, the loosened one may, and can say more.
                     found @ (None | Some(Mismatch::Refused(_))) => {
                         truth.compare_loosened(&setup, request, (&slice, &texts))?.or(found)
@@ -137,8 +163,14 @@ impl Search {
             }
             certificate.grant(&setup, &truth, inputs, (&slice, &self.slicer))?;
         }
-        drop(early_twin);
         Ok(Found { slice, built, outcome })
+    }
+
+    fn cached(&self, key: &str) -> Option<Outcome> {
+        let cache = &self.setup.cache;
+        // Only a build leaves its IR.
+        let record = cache.load(&cache.path(Section::Kernels, key));
+        Outcome::read(&record.filter(|_| dump::folder().is_none())?)
     }
 
     fn certificate(&mut self, kernel: &Request, key: &str) -> Certificate {
@@ -160,7 +192,7 @@ impl Search {
             .slicer
             .slice(kernel, &self.slicer.widest(kernel, Choice::default(), Range::Everything, &[]));
         let twin = Twin::start(&setup, &whole, whole.texts())?.finish()?.ok();
-        Ok(twin.and_then(|twin| Truth::of(twin.program, kernel.request, "")))
+        Ok(twin.and_then(|twin| Truth::of(twin.program(), kernel.request, "")))
     }
 
     /// The slice, with the package's library open if that is among its crates.
@@ -194,7 +226,7 @@ impl Search {
         }
     }
 
-    fn dependencies(&mut self, slice: &Slice) -> Result<Rc<Built>, Failure> {
+    fn dependencies(&mut self, slice: &Slice) -> Result<Arc<Built>, Failure> {
         if !slice.crates.is_empty() && !self.dependencies.contains_key(&slice.crates) {
             let setup = self.setup.clone();
             let (mut built, mut rest) = (Built::default(), slice.crates.clone());
@@ -210,7 +242,7 @@ impl Search {
                     _ => package.beside(&setup.toolchain, host)?.build(&setup, host, &own)?,
                 });
             }
-            self.dependencies.insert(slice.crates.clone(), Rc::new(built));
+            self.dependencies.insert(slice.crates.clone(), Arc::new(built));
         }
         Ok(self.dependencies.get(&slice.crates).cloned().unwrap_or_default())
     }

@@ -8,7 +8,7 @@ use super::syntax::ItemSyntax;
 use crate::host::Host;
 use crate::names::ON_GPU;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Side {
@@ -55,7 +55,7 @@ impl Sides {
 
 #[derive(Clone)]
 pub(super) struct Cfg {
-    pub host: Rc<Host>,
+    pub host: Arc<Host>,
 }
 
 impl Cfg {

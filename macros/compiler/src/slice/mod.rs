@@ -36,9 +36,10 @@ use crate::cache::digest;
 use crate::host::Host;
 use crate::text::{MappedText, Place};
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// What rustc is given for one kernel.
+#[derive(Clone)]
 pub(crate) struct Slice {
     /// What is needed of each library, then the crate that holds the kernel.
     pub units: Vec<Unit>,
@@ -58,9 +59,10 @@ pub(crate) struct Slice {
 }
 
 /// A crate of a slice.
+#[derive(Clone)]
 pub(crate) struct Unit {
     /// The compilation of the crate that it is cut from.
-    pub host: Rc<Host>,
+    pub host: Arc<Host>,
     /// The name that its file is compiled under.
     pub file: String,
     pub text: MappedText,

@@ -7,7 +7,7 @@ use super::syntax;
 use crate::text::{MappedText, Place};
 use std::cell::Cell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A crate's root, and the files that it includes.
 ///
@@ -22,7 +22,7 @@ pub(crate) struct Positioned {
 pub(crate) struct File {
     pub name: String,
     /// What rustc is to call it.
-    pub shown: Rc<str>,
+    pub shown: Arc<str>,
     pub text: String,
     /// Each item's first line there, its number, and its tokens.
     items: Vec<(usize, usize, Range<usize>)>,

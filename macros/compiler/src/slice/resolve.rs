@@ -335,7 +335,7 @@ mod tests {
     use super::*;
 
     fn index(text: &str) -> Index {
-        let (mut index, cfg) = (Index::default(), Cfg { host: Rc::default() });
+        let (mut index, cfg) = (Index::default(), Cfg { host: Default::default() });
         index.add_crate("", cfg, Source::of_file("".as_ref(), "", 0, text.into()));
         index
     }

@@ -16,6 +16,7 @@ use crate::names::SLICE_FILE;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// A kernel, and the places that it may stand in, the likeliest first.
 pub(crate) struct Located<'a> {
@@ -62,7 +63,7 @@ pub(crate) struct Choice {
 }
 
 pub(crate) struct Slicer {
-    host: Rc<Host>,
+    host: Arc<Host>,
     index: Index,
     /// The index's files, by the paths that spans give.
     files: HashMap<PathBuf, Vec<Rc<Source>>>,
@@ -74,7 +75,7 @@ pub(crate) struct Slicer {
 
 impl Slicer {
     /// Reads the crate. `kernel` picks the example, if the crate is a doctest with no file.
-    pub(crate) fn new(host: Rc<Host>, kernel: Option<&Request>) -> Self {
+    pub(crate) fn new(host: Arc<Host>, kernel: Option<&Request>) -> Self {
         let source = match &host.root {
             Some(root) => index::read_source(&host, root),
             None => host.doctest.as_ref().zip(kernel).and_then(|((file, offset), kernel)| {
@@ -97,7 +98,7 @@ impl Slicer {
         let is_new = self.index.crates[1..].iter().all(|known| known.name != name);
         let root = library.root.as_ref().filter(|_| is_new);
         let source = root.and_then(|root| index::read_source(&library, root));
-        let cfg = Cfg { host: Rc::new(library) };
+        let cfg = Cfg { host: Arc::new(library) };
         self.files.retain(|_, _| source.is_none());
         source.map(|source| self.index.add_crate(&name, cfg, source)).is_some()
     }

@@ -4,7 +4,7 @@ use super::lexer::{Kind, Token, lex};
 use crate::text::{MappedText, Place};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub(super) struct Source {
     /// As rustc would open it. Paths in `include!` are relative to it.
@@ -17,7 +17,7 @@ pub(super) struct Source {
 
 enum Origin {
     /// The name that rustc shows, and how many lines of that file come before the text.
-    File(Rc<str>, usize),
+    File(Arc<str>, usize),
     Mapped(MappedText),
 }
 

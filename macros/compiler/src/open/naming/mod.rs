@@ -12,7 +12,7 @@ use crate::generics::Generics;
 use crate::interface::{Assembly, Failure, Piece, Spot};
 use crate::names::LIBRARY_PREFIX;
 use crate::text::MappedText;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// An instance of an open kernel that the crate calls.
 pub struct Wanted {
@@ -27,7 +27,7 @@ pub struct Wanted {
     /// For each parameter that has data: its type, and its layout's fingerprint if it is plain data.
     pub data: Vec<(String, Result<String, String>)>,
     /// What those names need.
-    pub assembly: Rc<Assembly>,
+    pub assembly: Arc<Assembly>,
 }
 
 /// A crate of the slice, by its name unless it is the one being built.
@@ -67,7 +67,7 @@ impl Namer<'_> {
         let site = format!("{site}<{}>", self.list(&kernel.arguments, &None)?);
         let data = launch.data.iter().map(|ty| Ok((self.name(ty, &None)?, self.layout(ty))));
         let data = data.collect::<Result<_, String>>()?;
-        let assembly = Rc::new(Assembly { pieces: self.pieces, root: launch.root.clone() });
+        let assembly = Arc::new(Assembly { pieces: self.pieces, root: launch.root.clone() });
         let (name, source) = (name.into(), source.into());
         Ok(Wanted { type_id: launch.type_id, name, source, site, data, assembly })
     }
