@@ -69,7 +69,7 @@ fn damaged_entries_are_made_again() {
         fs::File::open(file).unwrap().set_modified(about.modified().unwrap()).unwrap();
     };
     for (section, part, damage) in [
-        ("libraries", "library.bc", blank),
+        ("libraries", "common.bc", blank),
         ("dependencies", "libnearby", blank),
         ("dependencies", "libnearby", halve),
         ("sysroots", "libcore", delete),

@@ -2,6 +2,7 @@
 
 use crate::backend::{Answer, Job, Problem};
 use crate::dependencies::Built;
+use crate::dump;
 use crate::explain::Wording;
 use crate::interface::{Failure, Request};
 use crate::outcome::{Inputs, Outcome, Removal};
@@ -35,6 +36,7 @@ fn command(setup: &Setup, slice: &Slice, built: &Built, unit: usize) -> Command 
     let mut rustc =
         rustc::for_device(&toolchain.rustc, &sysroot.dir, &host.crate_name(), host.edition());
     rustc.args(Setup::flags(slice, host));
+    rustc.args(dump::folder().is_none().then_some(unstable::FEWER_NAMES));
     // The back end replaces some of its functions.
     let uses_half = built.externs.iter().any(|(name, _)| name == "half");
     rustc.args(uses_half.then_some(unstable::NO_MIR_INLINING));

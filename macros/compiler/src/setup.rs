@@ -16,7 +16,7 @@ pub(crate) struct Setup {
     pub toolchain: Toolchain,
     pub cache: Cache,
     pub sysroot: Sysroot,
-    /// The sysroot's bitcode.
+    /// The folder of the sysroot's bitcode.
     pub library: PathBuf,
     /// Warpfit's procedural macros, some of which a slice may call.
     pub macros: PathBuf,

@@ -98,7 +98,7 @@ impl Sysroot {
         self.dir.join(SERVER_FILE)
     }
 
-    /// All the libraries' bitcode as one module, ready for linking on demand.
+    /// The folder with all the libraries' bitcode, ready for linking on demand.
     pub(crate) fn library(
         &self,
         cache: &Cache,
@@ -108,8 +108,8 @@ impl Sysroot {
         let parts = CRATES.map(|name| libraries(&self.dir).join(name).with_extension("bc"));
         let llvm = back_end.chosen_llvm.as_deref().map(cache::stamp);
         let key = digest(&(&self.dir, backend::RECIPE, llvm));
-        let folder = cache.folder(Section::Libraries, &key, |dir| {
-            let job = Job::Library { parts: parts.into(), out: dir.join("library.bc") };
+        cache.folder(Section::Libraries, &key, |dir| {
+            let job = Job::Library { parts: parts.into(), out: dir.into() };
             let Err(Problem { fault: Fault::Llvm(said), .. }) =
                 back_end.run(&job, &cache.scratch()?)?
             else {
@@ -123,8 +123,7 @@ impl Sysroot {
             };
             let cause = format!("Warpfit cannot link the GPU's standard library: {said}");
             Err(toolchain.blame(&cause, back_end.llvm_version(), help))
-        })?;
-        Ok(folder.join("library.bc"))
+        })
     }
 }
 

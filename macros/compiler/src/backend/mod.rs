@@ -2,6 +2,7 @@
 //!
 //! `pipeline` does the work, in the process that `process` starts and talks to by `message`.
 
+mod library;
 mod llvm;
 mod local_atomics;
 mod message;
@@ -24,7 +25,7 @@ use std::path::PathBuf;
 /// Changes whenever the library's bitcode would.
 pub(crate) const RECIPE: [&str; 6] = [
     include_str!("prelude.ll"),
-    include_str!("pipeline.rs"),
+    include_str!("library.rs"),
     include_str!("passes.rs"),
     include_str!("llvm/mod.rs"),
     include_str!("llvm/module.rs"),
@@ -32,9 +33,9 @@ pub(crate) const RECIPE: [&str; 6] = [
 ];
 
 pub(crate) enum Job {
-    /// Links the sysroot's crates into one prepared module.
+    /// Links the sysroot's crates into a library, in the folder `out`.
     Library { parts: Vec<PathBuf>, out: PathBuf },
-    /// Compiles the kernel in the first of `bitcode`. The others, then `library`, supply what it needs.
+    /// Compiles the kernel in the first of `bitcode`. The others, then that `library`, supply what it needs.
     Kernel { bitcode: Vec<PathBuf>, library: PathBuf, options: Options },
 }
 

@@ -3,14 +3,13 @@
 use super::llvm::{Arena, Linkage, Machine, Module, Value};
 use super::roles::{self, HandOver};
 use super::{Answer, Fault, Job, Problem};
-use super::{local_atomics, passes, patterns, products, ptx, statics, validate};
+use super::{library, local_atomics, passes, patterns, products, ptx, statics, validate};
 use crate::image::{self, Target};
 use crate::interface::{Emitted, Options, Outline};
 use crate::names::{
     ALIASING_SYMBOL, ENTRY_SYMBOL, FACTS_SYMBOL, SLICE_FILE, STRIDED_SYMBOL, TARGETS_MARK,
     WIDE_SYMBOL,
 };
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use warpfit_device::__private::Aliasing;
 
@@ -23,35 +22,18 @@ const TILE_ALIGNMENT: u32 = 1024;
 
 pub(super) fn run(job: &Job) -> Answer {
     Arena::with(|arena| match job {
-        Job::Library { parts, out } => build_library(arena, parts, out),
+        Job::Library { parts, out } => {
+            library::build(arena, parts, out).map(|()| Vec::new()).map_err(Problem::from)
+        }
         Job::Kernel { bitcode, library, options } => compile(arena, bitcode, library, options),
     })
 }
 
-fn build_library(arena: Arena, parts: &[PathBuf], out: &Path) -> Answer {
-    let mut library = arena.parse(&read(&parts[0])?)?;
-    for part in &parts[1..] {
-        library.link(arena.parse(&read(part)?)?)?;
-    }
-    library.link(arena.parse(include_bytes!("prelude.ll"))?)?;
-    passes::prepare(&library);
-    library.run_passes(c"verify", None)?;
-    std::fs::write(out, library.bitcode()).map_err(|error| error.to_string())?;
-    Ok(Vec::new())
-}
-
 fn compile(arena: Arena, bitcode: &[PathBuf], library: &Path, options: &Options) -> Answer {
-    let mut module = arena.parse(&read(&bitcode[0])?)?;
-    for dependency in &bitcode[1..] {
-        let file = read(dependency)?;
-        bitcode_in(file)
-            .map_err(|error| format!("cannot read {}: {error}", dependency.display()))?
-            .iter()
-            .try_for_each(|bitcode| arena.link_needed(&mut module, bitcode))?;
-    }
+    let mut module = library::with_dependencies(arena, &bitcode[0], &bitcode[1..])?;
     passes::relax_floats(&module, options.floats);
     passes::prepare(&module);
-    arena.link_needed(&mut module, &read(library)?)?;
+    library::link(arena, &mut module, library)?;
     passes::inline_panics(&module);
     passes::choose_math(arena, &module, options.floats)?;
     (0..options.entry_names.len()).map(|number| instance(arena, &module, number, options)).collect()
@@ -290,23 +272,4 @@ fn rename(module: &Module, symbol: &str, name: &str) {
     if let Some(entry) = module.function(symbol) {
         entry.set_name(name);
     }
-}
-
-/// The bitcode in an `rlib`, which is an `ar` archive. Any other file is bitcode itself.
-fn bitcode_in(file: Vec<u8>) -> io::Result<Vec<Vec<u8>>> {
-    const BITCODE: &[u8] = b"BC\xc0\xde";
-    if file.starts_with(BITCODE) {
-        return Ok(vec![file]);
-    }
-    let (mut archive, mut members) = (ar::Archive::new(&file[..]), Vec::new());
-    while let Some(member) = archive.next_entry() {
-        let mut bytes = Vec::new();
-        member?.read_to_end(&mut bytes)?;
-        members.extend(bytes.starts_with(BITCODE).then_some(bytes));
-    }
-    Ok(members)
-}
-
-fn read(file: &Path) -> Result<Vec<u8>, String> {
-    std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
 }

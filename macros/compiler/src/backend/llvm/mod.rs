@@ -92,20 +92,11 @@ impl<'c> Arena<'c> {
         checked(failed, message).map(|()| self.adopt(module))
     }
 
-    /// Links in those of the bitcode's definitions that `into` needs, and reads no others.
-    pub(super) fn link_needed(self, into: &mut Module<'c>, bitcode: &[u8]) -> Result<(), String> {
+    /// Reads bitcode but for the bodies of its functions, for [`Module::link_needed`].
+    pub(super) fn open(self, bitcode: &[u8]) -> Result<Module<'c>, String> {
         let mut module = null_mut();
-        checked(
-            call!(LLVMGetBitcodeModuleInContext2(self.raw, buffer(bitcode), &mut module)),
-            null(),
-        )?;
-        let library = self.adopt(module);
-        for value in library.functions().chain(library.globals()) {
-            if !value.is_declaration() && value.linkage() == Some(Linkage::External) {
-                value.set_linkage(Linkage::OnDemand);
-            }
-        }
-        into.link(library)
+        let failed = call!(LLVMGetBitcodeModuleInContext2(self.raw, buffer(bitcode), &mut module));
+        checked(failed, null()).map(|()| self.adopt(module))
     }
 
     /// An older LLVM wrote the module's layout, in words that a newer one takes for another.

@@ -20,6 +20,12 @@ impl Module<'_> {
         checked(call!(LLVMLinkModules2(self.0, other.0)), null())
     }
 
+    /// Links in those of the library's definitions that this needs, and reads no others.
+    pub(crate) fn link_needed(&mut self, library: Self) -> Result<(), String> {
+        library.exports().for_each(|value| value.set_linkage(Linkage::OnDemand));
+        self.link(library)
+    }
+
     /// Writes the IR as text, if it can.
     pub(crate) fn print_to(&self, file: &std::path::Path) {
         call!(LLVMPrintModuleToFile(
@@ -66,6 +72,12 @@ impl Module<'_> {
     pub(crate) fn globals(&self) -> impl Iterator<Item = Value<'_>> {
         linked_list(call!(LLVMGetFirstGlobal(self.0)), |global| call!(LLVMGetNextGlobal(global)))
             .map(Value::new)
+    }
+
+    /// The functions and variables that it defines for other modules.
+    pub(crate) fn exports(&self) -> impl Iterator<Item = Value<'_>> {
+        let all = self.functions().chain(self.globals());
+        all.filter(|value| !value.is_declaration() && value.linkage() == Some(Linkage::External))
     }
 
     pub(crate) fn function(&self, name: &str) -> Option<Value<'_>> {

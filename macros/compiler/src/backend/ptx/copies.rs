@@ -1,6 +1,7 @@
 //! Follows a value from register to register, as `ptxas` does when it drops copies.
 
 use super::instruction::registers;
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 /// One instruction, which may share its line with others.
@@ -28,15 +29,32 @@ impl<'a> Statement<'a> {
 }
 
 /// The registers that a `chosen` statement may read, with their copies and halves.
-///
-/// `has_calls` says that `ptxas` may join this function and another.
-pub(super) fn read_by<'a>(
-    chosen: impl Fn(&Statement) -> bool,
-    lines: impl Iterator<Item = &'a str>,
+pub(super) struct ReadBy<'a> {
+    chosen: fn(&Statement) -> bool,
+    lines: Vec<&'a str>,
+    /// Whether `ptxas` may join this function and another.
     has_calls: bool,
-) -> HashSet<&'a str> {
+    /// Most functions are never asked about.
+    found: OnceCell<HashSet<&'a str>>,
+}
+
+impl<'a> ReadBy<'a> {
+    pub(super) fn new(
+        chosen: fn(&Statement) -> bool,
+        lines: impl Iterator<Item = &'a str>,
+        has_calls: bool,
+    ) -> Self {
+        Self { chosen, lines: lines.collect(), has_calls, found: OnceCell::new() }
+    }
+
+    pub(super) fn contains(&self, register: &str) -> bool {
+        self.found.get_or_init(|| trace(self)).contains(register)
+    }
+}
+
+fn trace<'a>(&ReadBy { chosen, ref lines, has_calls, .. }: &ReadBy<'a>) -> HashSet<&'a str> {
     let (mut pending, mut copies) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-    for statement in lines.flat_map(|line| line.split(';')).filter_map(Statement::parse) {
+    for statement in lines.iter().flat_map(|line| line.split(';')).filter_map(Statement::parse) {
         let Statement { operation, forms, result, sources } = statement;
         // `ptxas` may turn these into copies, of which this function shows only one end.
         let is_passed = matches!(operation, "ld" | "st")

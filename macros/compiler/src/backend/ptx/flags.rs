@@ -3,8 +3,8 @@
 //! `ptxas` converts such a choice by choosing between the new type's one and zero. It does not look at
 //! which type the conversion takes its operand for, so the bits of the integer 1 become the float 1.0.
 
-use super::Line;
 use super::instruction::{Instruction, register_bits};
+use super::{Line, instructions};
 use std::collections::{HashMap, HashSet};
 
 pub(super) const FLOAT_ONES: [&str; 2] = ["0f3F800000", "0d3FF0000000000000"];
@@ -15,14 +15,14 @@ pub(super) struct Flags<'a>(HashSet<(&'a str, bool)>);
 impl<'a> Flags<'a> {
     pub(super) fn of(lines: &[Line<'a>]) -> Self {
         let (mut pending, mut followers) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        for instruction in lines.iter().filter_map(|line| Instruction::parse(line.text)) {
+        for instruction in instructions(lines) {
             let (Some(result), operation @ ("mov" | "selp" | "cvt")) =
                 (instruction.result(), instruction.operation())
             else {
                 continue;
             };
-            let becomes_float = (operation == "cvt").then(|| gives_float(&instruction));
-            for operand in instruction.operands().into_iter().skip(1) {
+            let becomes_float = (operation == "cvt").then(|| gives_float(instruction));
+            for &operand in &instruction.operands()[1..] {
                 match operand {
                     "1" => pending.push((result, false)),
                     _ if FLOAT_ONES.contains(&operand) => pending.push((result, true)),
@@ -46,7 +46,7 @@ impl<'a> Flags<'a> {
     /// arithmetic on halves is treated as one.
     pub(super) fn hidden(&self, instruction: &Instruction) -> Option<String> {
         let (operation, ty) = (instruction.operation(), instruction.last_type());
-        let mut operands = instruction.operands();
+        let mut operands = instruction.operands().to_vec();
         let (first, always_converts) = match operation {
             "add" | "sub" | "mul" | "fma" if ty.contains("f16") => (1, true),
             "cvt" | "st" | "shl" | "shr" => (operands.len().checked_sub(1)?, operation == "cvt"),

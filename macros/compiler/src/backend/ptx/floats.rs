@@ -120,7 +120,7 @@ fn extreme_with_both_halves(instruction: &Instruction, registers: &Registers) ->
 fn bits_of_floats(instruction: &Instruction, registers: &Registers) -> Option<String> {
     let bits: u32 = instruction.last_type().get(1..)?.parse().ok()?;
     let (mut copies, mut operands) = (String::new(), Vec::new());
-    for (at, operand) in instruction.operands().into_iter().enumerate() {
+    for (at, operand) in instruction.operands().iter().copied().enumerate() {
         let register = operand.trim_matches(['{', '}']);
         let is_float = at > 0 && registers.typed_as_floats.contains(register);
         match register_bits(register).filter(|&width| is_float && width != bits) {

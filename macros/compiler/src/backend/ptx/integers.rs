@@ -1,7 +1,7 @@
 //! Integer instructions of 32 and 64 bits that `ptxas` reasons about wrongly.
 
-use super::Line;
 use super::instruction::Instruction;
+use super::{Line, instructions};
 use std::collections::{HashMap, HashSet};
 
 /// `ptxas` takes an absolute value to be never negative, which that of the least number is. It also
@@ -31,14 +31,12 @@ pub(super) struct Sums<'a> {
 impl<'a> Sums<'a> {
     pub(super) fn of(lines: &[Line<'a>]) -> Self {
         let (mut products, mut patterned, mut sums) = (HashSet::new(), HashSet::new(), Vec::new());
-        for instruction in lines.iter().filter_map(|line| Instruction::parse(line.text)) {
+        for instruction in instructions(lines) {
             match (instruction.name, instruction.result()) {
                 ("mul.lo.s64" | "mul.wide.u32" | "mul.wide.s32", Some(result)) => {
                     products.insert(result);
                 }
-                ("and.b64" | "or.b64" | "shl.b64", Some(result))
-                    if fixes_low_half(&instruction) =>
-                {
+                ("and.b64" | "or.b64" | "shl.b64", Some(result)) if fixes_low_half(instruction) => {
                     patterned.insert(result);
                 }
                 ("add.s64", Some(_)) => sums.push(instruction),
@@ -88,8 +86,7 @@ fn fixes_low_half(instruction: &Instruction) -> bool {
 
 /// `ptxas` may make this shift a product with 2^31, which it then takes for negative. It does not shift halves so.
 pub(super) fn shifted_in_halves(instruction: &Instruction) -> Option<String> {
-    let ("shl.b64", &[result, source, "31"]) = (instruction.name, &instruction.operands()[..])
-    else {
+    let ("shl.b64", &[result, source, "31"]) = (instruction.name, instruction.operands()) else {
         return None;
     };
     Some(format!(

@@ -1,15 +1,14 @@
 //! Integer instructions that `ptxas` joins wrongly to one that reads their result.
 
-use super::Line;
-use super::copies::{Statement, read_by};
+use super::copies::{ReadBy, Statement};
 use super::instruction::Instruction;
-use std::collections::HashSet;
+use super::{Line, instructions};
 
 pub(super) struct Joins<'a> {
     /// The registers that may be part of a sum or a difference in 64 bits.
-    summed: HashSet<&'a str>,
+    summed: ReadBy<'a>,
     /// Those that may become a float, as numbers without a sign.
-    converted: HashSet<&'a str>,
+    converted: ReadBy<'a>,
     has_signed_extremes: bool,
     has_carries: bool,
 }
@@ -17,17 +16,15 @@ pub(super) struct Joins<'a> {
 impl<'a> Joins<'a> {
     pub(super) fn of(lines: &[Line<'a>], has_calls: bool) -> Self {
         let texts = || lines.iter().map(|line| line.text);
-        let has = |names: [&str; 2]| {
-            texts().filter_map(Instruction::parse).any(|found| names.contains(&found.name))
-        };
+        let has = |names: [&str; 2]| instructions(lines).any(|found| names.contains(&found.name));
         let sums =
             |it: &Statement| matches!(it.operation, "add" | "sub") && it.forms.ends_with("s64");
         let converts = |it: &Statement| {
             it.operation == "cvt" && it.forms.starts_with("rn.") && it.forms.contains(".u")
         };
         Self {
-            summed: read_by(sums, texts(), has_calls),
-            converted: read_by(converts, texts(), has_calls),
+            summed: ReadBy::new(sums, texts(), has_calls),
+            converted: ReadBy::new(converts, texts(), has_calls),
             has_signed_extremes: has(["min.s32", "max.s32"]),
             has_carries: has(["addc.cc.s64", "subc.cc.s64"]),
         }

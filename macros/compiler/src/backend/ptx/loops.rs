@@ -3,8 +3,8 @@
 //! When `ptxas` unrolls one, it tests for the end as if the counter were signed. A counter that steps
 //! over the greatest signed number just before its end, as in `start..1u32 << 31`, then runs on.
 
-use super::Line;
 use super::instruction::Instruction;
+use super::{Line, instructions};
 use std::collections::{HashMap, HashSet};
 
 /// What is known of a function's registers.
@@ -19,7 +19,7 @@ impl<'a> Counters<'a> {
     pub(super) fn of(lines: &[Line<'a>]) -> Self {
         let (mut set, mut carried, mut unbounded) = (HashSet::new(), Vec::new(), Vec::new());
         let mut followers = HashMap::<_, Vec<_>>::new();
-        for instruction in lines.iter().filter_map(|line| Instruction::parse(line.text)) {
+        for instruction in instructions(lines) {
             let Some(result) = instruction.result() else { continue };
             // Only what passes from step to step, or comes from one of several branches, is set twice.
             carried.extend((!set.insert(result)).then_some(result));

@@ -28,8 +28,7 @@ use registers::Registers;
 use std::borrow::Cow;
 
 pub(super) fn finish(ptx: &str) -> String {
-    let has_calls =
-        lines(ptx).any(|line| line.text.starts_with("\tcall") && !line.text.contains(REPORT));
+    let has_calls = ptx.lines().any(|line| line.starts_with("\tcall") && !line.contains(REPORT));
     // Each function has registers of its own.
     let functions = ptx.split_inclusive("\n}\n");
     let finish = |function| quicker::quicker(&mended(&parameters::by_address(function), has_calls));
@@ -51,10 +50,10 @@ fn mended(function: &str, has_calls: bool) -> String {
             .or_else(|| floats::mended(instruction, &registers))
     };
     let first = Vec::from_iter(lines.iter().map(|line| {
-        let instruction = Instruction::parse(line.text);
+        let instruction = line.instruction.as_ref();
         // Warpfit's own conversions of halves are inline.
         let mended =
-            instruction.and_then(|it| if line.is_inline { flags.hidden(&it) } else { mend(&it) });
+            instruction.and_then(|it| if line.is_inline { flags.hidden(it) } else { mend(it) });
         mended.map_or(Cow::Borrowed(line.text), Cow::Owned)
     }));
     // Some of those changes read a register in halves, and the next one makes tests without a sign.
@@ -71,15 +70,15 @@ fn changed<'a>(
     change: impl Fn(&Instruction) -> Option<String>,
 ) -> Vec<Cow<'a, str>> {
     let change = |(line, text): (&Line, &'a Cow<str>)| {
-        let instruction = Instruction::parse(line.text).filter(|_| !line.is_inline);
-        instruction.and_then(|it| change(&it)).map_or(Cow::Borrowed(&**text), Cow::Owned)
+        let instruction = line.instruction.as_ref().filter(|_| !line.is_inline);
+        instruction.and_then(&change).map_or(Cow::Borrowed(&**text), Cow::Owned)
     };
     lines.iter().zip(texts).map(change).collect()
 }
 
-#[derive(Clone, Copy)]
 struct Line<'a> {
     text: &'a str,
+    instruction: Option<Instruction<'a>>,
     /// Whether it is inline PTX, whose instructions stay as they were written.
     is_inline: bool,
 }
@@ -95,8 +94,13 @@ fn lines(ptx: &str) -> impl Iterator<Item = Line<'_>> {
             " end inline asm" => is_inline = false,
             _ => {}
         }
-        Some(Line { text: code.trim_end(), is_inline }).filter(|line| !line.text.is_empty())
+        let text = code.trim_end();
+        (!text.is_empty()).then(|| Line { text, instruction: Instruction::parse(text), is_inline })
     })
+}
+
+fn instructions<'l, 'a>(lines: &'l [Line<'a>]) -> impl Iterator<Item = &'l Instruction<'a>> {
+    lines.iter().filter_map(|line| line.instruction.as_ref())
 }
 
 /// A GPU faults if some threads of a block count at a barrier while others only wait there.

@@ -2,17 +2,16 @@
 //!
 //! Past `if x < y` in `i32`, `ptxas` takes `x < y` in `u32` to be true too, and the other way round.
 
-use super::copies::{Statement, read_by};
+use super::copies::{ReadBy, Statement};
 use super::instruction::Instruction;
-use std::collections::HashSet;
 
 /// The registers of a function whose order may be tested without a sign.
-pub(super) struct Unsigned<'a>(HashSet<&'a str>);
+pub(super) struct Unsigned<'a>(ReadBy<'a>);
 
 impl<'a> Unsigned<'a> {
     pub(super) fn of(lines: impl Iterator<Item = &'a str>, has_calls: bool) -> Self {
         let is_test = |it: &Statement| it.operation == "setp" && order(it.forms, 'u').is_some();
-        Self(read_by(is_test, lines, has_calls))
+        Self(ReadBy::new(is_test, lines, has_calls))
     }
 
     /// A signed test of such registers, as an unsigned one of other values.

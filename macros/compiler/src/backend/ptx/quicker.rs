@@ -20,6 +20,7 @@ pub(super) fn quicker(function: &str) -> String {
 
 struct Function<'a> {
     lines: Vec<&'a str>,
+    instructions: Vec<Option<Instruction<'a>>>,
     /// The lines that name each register, in order.
     mentions: HashMap<&'a str, Vec<usize>>,
 }
@@ -30,14 +31,15 @@ impl<'a> Function<'a> {
         for (at, line) in lines.iter().enumerate() {
             registers(line).for_each(|register| mentions.entry(register).or_default().push(at));
         }
-        Self { lines, mentions }
+        let instructions = lines.iter().map(|line| Instruction::parse(line)).collect();
+        Self { lines, instructions, mentions }
     }
 
-    fn instruction(&self, at: usize) -> Option<Instruction<'a>> {
-        Instruction::parse(self.lines.get(at)?)
+    fn instruction(&self, at: usize) -> Option<&Instruction<'a>> {
+        self.instructions.get(at)?.as_ref()
     }
 
-    fn instructions(&self) -> impl Iterator<Item = (usize, Instruction<'a>)> {
+    fn instructions(&self) -> impl Iterator<Item = (usize, &Instruction<'a>)> {
         (0..self.lines.len()).filter_map(|at| Some((at, self.instruction(at)?)))
     }
 
@@ -48,7 +50,7 @@ impl<'a> Function<'a> {
             let Some(source) = root.sources().next() else { continue };
             let keeps_it_normal = |&at: &usize| {
                 self.instruction(at).is_some_and(|other| match other.result() {
-                    Some(result) => result != source || adds_a_large_constant(&other),
+                    Some(result) => result != source || adds_a_large_constant(other),
                     None => other.operation() == "st",
                 })
             };

@@ -32,9 +32,7 @@ impl<'a> Registers<'a> {
     pub(super) fn of(lines: &[Line<'a>]) -> Self {
         let (mut all, mut moves) = (Self::default(), Vec::new());
         for line in lines {
-            let instruction = Instruction::parse(line.text);
-            match instruction
-                .as_ref()
+            match (line.instruction.as_ref())
                 .and_then(|instruction| Some((instruction, instruction.result()?)))
             {
                 Some((instruction, result)) => all.note(instruction, result, &mut moves),
@@ -96,7 +94,7 @@ impl<'a> Registers<'a> {
             return;
         }
         self.copied.insert(result);
-        if let ("selp", &[_, first, second, _]) = (operation, &instruction.operands()[..]) {
+        if let ("selp", &[_, first, second, _]) = (operation, instruction.operands()) {
             self.rivals.entry(first).or_default().push(second);
             self.rivals.entry(second).or_default().push(first);
         }
@@ -104,7 +102,7 @@ impl<'a> Registers<'a> {
             let before = moves.len();
             moves.extend(instruction.sources().map(|source| (source, result)));
             if moves.len() == before {
-                self.literals.entry(result).or_default().extend(instruction.operands().pop());
+                self.literals.entry(result).or_default().extend(instruction.operands().last());
             }
         } else {
             self.seen.extend(instruction.sources());
