@@ -66,6 +66,16 @@ impl Surveys {
         Ok(())
     }
 
+    /// The same for the crate being built, if `kernel` has not had this text before. It will then need a proof.
+    pub(crate) fn start_if_new(&mut self, setup: &Setup, kernel: &Request) -> Result<(), Failure> {
+        let Setup { host, cache, .. } = setup;
+        let note = cache.path(Section::Proofs, &digest(&(&host.root, &kernel.text.text)));
+        if !host.makes_code() || cache.load(&note).is_some() {
+            return Ok(());
+        }
+        self.start(setup, host, Part::Main).and_then(|()| cache.store(&note, &[]))
+    }
+
     fn get(
         &mut self,
         setup: &Setup,

@@ -191,17 +191,25 @@ impl Session {
         })
     }
 
+    fn listed_search(&mut self, first: &Request) -> Result<&mut Search, Failure> {
+        let none = match &mut self.listed {
+            Some(search) => return Ok(search),
+            none => none,
+        };
+        let census = self.census.iter().flatten().flatten().next();
+        let surveys = census.map(|it| Surveys::with_census(&self.setup.host, it.survey.clone()));
+        let mut surveys = surveys.unwrap_or_default();
+        // A large crate is then read while it is surveyed.
+        surveys.start_if_new(&self.setup, first)?;
+        let slicer = Slicer::new(self.setup.host.clone(), Some(first));
+        Ok(none.insert(Search::new(self.setup.clone(), slicer, surveys)))
+    }
+
     fn compile(&mut self, kernel: &Request) -> Result<Compiled, Failure> {
         let census = if kernel.assembly.is_some() { self.census()? } else { None };
         let search = match census {
             Some(census) => self.open_search(&census),
-            None => self.listed.get_or_insert_with(|| {
-                let slicer = Slicer::new(self.setup.host.clone(), Some(kernel));
-                let census = self.census.iter().flatten().flatten().next();
-                let surveys =
-                    census.map(|it| Surveys::with_census(&self.setup.host, it.survey.clone()));
-                Search::new(self.setup.clone(), slicer, surveys.unwrap_or_default())
-            }),
+            None => self.listed_search(kernel)?,
         };
         match search.find(kernel) {
             Ok(mut found) => {

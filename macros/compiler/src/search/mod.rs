@@ -128,13 +128,13 @@ impl Search {
         let is_underway = self.ahead.has(&key);
         let cached = if is_underway { None } else { self.cached(&key) };
 
+        if cached.is_none() && setup.host.makes_code() {
+            self.surveys.start(&setup, &setup.host, Part::Main)?;
+        }
         let certificate = setup.host.makes_code().then(|| self.certificate(request, &key));
         // The bodies of functions decide what an open kernel is given, and its census is at hand anyway.
         let may_hold = cached.is_some() && request.assembly.is_none();
         let certificate = certificate.filter(|it| !(may_hold && it.holds(&setup)));
-        if certificate.is_some() {
-            self.surveys.start(&setup, &setup.host, Part::Main)?;
-        }
         let Made { outcome, twin } = match cached {
             Some(outcome) => Made { outcome, twin: None },
             None => self.make(request, (&slice, &built), &key)?,
