@@ -145,7 +145,7 @@ answers! {
     }
     what_a_product_is_made_of_keeps_its_nans_and_signs {
         |n: u8| -> u8 { let sum = f32::from(n).recip().mul_add(0.0, -127.0); if sum > -219.0 { 1 } else if sum.is_nan() { n + 2 } else { 3 } } 0 => 2, 1 => 1;
-        |x: [u8; 2]| -> bool { (f64::from(x[0]) * (0.0 / f64::from(x[1]))).is_nan() } [1, 0] => true, [1, 1] => false;
+        |x: [u8; 2]| -> u8 { (f64::from(x[0]) * (0.0 / f64::from(x[1]))).is_nan().into() } [1, 0] => 1, [1, 1] => 0;
         |x: [f32; 2]| -> u32 { ((0.0 + x[0]).min(0.5) * x[1]).to_bits() } [-0.0, 1.0] => 0;
         |x: [f32; 3]| -> f32 { let mut y = x[1]; for _ in 0..x[2] as u8 { y = x[0].copysign(-2.0) } y / 2.0 } [3.0, 5.0, 0.0] => 2.5, [3.0, 5.0, 2.0] => -1.5;
     }

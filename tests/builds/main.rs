@@ -3,6 +3,7 @@
 //! Every build has spaces in its paths, a target folder elsewhere, `RUSTFLAGS` and a compiler
 //! wrapper. Each of those alone would cost another build of Warpfit.
 
+mod ahead;
 mod back_end;
 mod cache;
 mod dependencies;

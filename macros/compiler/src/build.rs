@@ -2,7 +2,6 @@
 
 use crate::backend::{Answer, Job, Problem};
 use crate::dependencies::Built;
-use crate::dump;
 use crate::explain::Wording;
 use crate::interface::{Failure, Request};
 use crate::outcome::{Inputs, Outcome, Removal};
@@ -36,7 +35,6 @@ fn command(setup: &Setup, slice: &Slice, built: &Built, unit: usize) -> Command 
     let mut rustc =
         rustc::for_device(&toolchain.rustc, &sysroot.dir, &host.crate_name(), host.edition());
     rustc.args(Setup::flags(slice, host));
-    rustc.args(dump::folder().is_none().then_some(unstable::FEWER_NAMES));
     // The back end replaces some of its functions.
     let uses_half = built.externs.iter().any(|(name, _)| name == "half");
     rustc.args(uses_half.then_some(unstable::NO_MIR_INLINING));

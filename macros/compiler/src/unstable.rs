@@ -32,8 +32,6 @@ pub(crate) const SLICE_FEATURES: [&str; 4] =
 pub(crate) const NO_JUMP_THREADING: &str = "-Zmir-enable-passes=-JumpThreading";
 /// `core`'s checks of `unsafe` code's preconditions would need a stack in every debug build.
 pub(crate) const NO_UB_CHECKS: &str = "-Zub-checks=no";
-/// Gives local values numbers for names, which LLVM is quicker to copy.
-pub(crate) const FEWER_NAMES: &str = "-Zfewer-names";
 /// Leaves every call for the back end to see.
 pub(crate) const NO_MIR_INLINING: &str = "-Zinline-mir=no";
 /// Keeps maths out of kernels' own modules, whose float operations get relaxed.
@@ -42,7 +40,7 @@ pub(crate) const KEEP_BODIES_HERE: &str = "-Zcross-crate-inline-threshold=never"
 pub(crate) const AS_STANDARD_LIBRARY: &str = "-Zforce-unstable-if-unmarked";
 
 /// Gives a module of the host's IR its own copy of each generic function, and numbers for names.
-pub(crate) const COMPARABLE_IR: [&str; 2] = ["-Zshare-generics=no", FEWER_NAMES];
+pub(crate) const COMPARABLE_IR: [&str; 2] = ["-Zshare-generics=no", "-Zfewer-names"];
 /// Leaves out of a program, and out of a library, the code that no exported symbol leads to.
 pub(crate) const NO_MAIN: &str = "-Zcrate-attr=no_main";
 pub(crate) const ONLY_USED_BODIES: &str = "-Zcross-crate-inline-threshold=always";

@@ -38,7 +38,7 @@ fn sign_on_bits(instruction: &Instruction, registers: &Registers) -> Option<Stri
 /// a minimum with 1.0 has the fault below. It makes none if what is compared is `x + -0.0`, which is the same number.
 ///
 /// It also takes `x.abs() > -1.0` and `x * x >= 0.0` for true, though `x` may be a NaN. It leaves alone the
-/// opposite test, which a NaN passes, and negating that costs nothing.
+/// opposite test, which a NaN passes. Negating that takes no instruction, but `ptxas` then unrolls no loop that counts in floats.
 fn comparison(instruction: &Instruction, registers: &Registers) -> Option<String> {
     let (order, forms) = instruction.name.strip_prefix("setp.")?.split_once('.')?;
     let opposite = match order {
