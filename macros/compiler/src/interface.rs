@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A kernel to compile.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Request {
     /// The function's name.
     pub name: String,
@@ -31,7 +31,6 @@ pub struct Request {
 }
 
 /// The code from all over a program that one instance of an open kernel is put together from.
-#[derive(PartialEq)]
 pub struct Assembly {
     pub(crate) pieces: Vec<Piece>,
     /// The symbol of the instance's root in the crate's census.
@@ -39,7 +38,6 @@ pub struct Assembly {
 }
 
 /// Code that goes into some scope of a slice.
-#[derive(PartialEq)]
 pub(crate) struct Piece {
     /// The crate that it goes into, unless that is the one being built.
     pub library: Option<String>,
@@ -49,7 +47,6 @@ pub(crate) struct Piece {
     pub at_root: String,
 }
 
-#[derive(PartialEq)]
 pub(crate) enum Spot {
     /// Where a macro was called, and some of the tokens that it was given.
     Written(Written, Vec<Written>),
@@ -58,7 +55,7 @@ pub(crate) enum Spot {
 }
 
 /// Where a token was written.
-#[derive(Clone, Hash, PartialEq)]
+#[derive(Clone, Hash)]
 pub struct Written {
     /// The file, if it is on this machine.
     pub file: Option<PathBuf>,
@@ -69,7 +66,7 @@ pub struct Written {
 }
 
 /// How to turn a kernel's IR into PTX.
-#[derive(Clone, Hash, PartialEq)]
+#[derive(Clone, Hash)]
 pub struct Options {
     /// What each instance's entry is called in its PTX.
     pub entry_names: Vec<String>,

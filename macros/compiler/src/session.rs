@@ -14,7 +14,7 @@ use crate::slice::Slicer;
 use crate::survey::{Part, Pending};
 use crate::sysroot::Sysroot;
 use crate::toolchain::Toolchain;
-use crate::{disagreement, dump, line_info, os, preview};
+use crate::{disagreement, dump, line_info, os, preview, workers};
 use serde_json::Value;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -130,6 +130,7 @@ struct Session {
 impl Session {
     /// An editor checks the code with no `rust-src` too. A build then says what is missing.
     fn start(host: Host) -> Result<Option<Self>, Failure> {
+        workers::slots();
         line_info::check_variable()?;
         let toolchain = Toolchain::of(&host.rustc)?;
         if host.edition() == "2015" {

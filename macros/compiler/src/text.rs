@@ -39,13 +39,6 @@ pub struct MappedText {
     column: usize,
 }
 
-/// Whatever column more tokens would go on from.
-impl PartialEq for MappedText {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text && self.lines == other.lines
-    }
-}
-
 impl MappedText {
     /// Adds a token at its column, apart from the one before.
     pub fn push(&mut self, token: &str, place: &Place) {

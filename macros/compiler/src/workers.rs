@@ -25,6 +25,11 @@ struct Shared {
 
 /// Leave to keep one more core busy, until it is dropped.
 pub(crate) fn spare_slot() -> Option<Acquired> {
+    slots()?.try_acquire().ok()?
+}
+
+/// Call it before opening any pipe. If a wrapper has closed cargo's, that one could be taken for it.
+pub(crate) fn slots() -> Option<&'static Client> {
     static SLOTS: OnceLock<Option<Client>> = OnceLock::new();
     let slots = SLOTS.get_or_init(|| {
         // SAFETY: rustc keeps the descriptors that cargo names open to its end, and this makes copies.
@@ -32,7 +37,7 @@ pub(crate) fn spare_slot() -> Option<Acquired> {
         let cores = || thread::available_parallelism().map_or(1, usize::from);
         of_cargo.ok().or_else(|| Client::new(cores() - 1).ok())
     });
-    slots.as_ref()?.try_acquire().ok()?
+    slots.as_ref()
 }
 
 impl Workers {

@@ -1,14 +1,14 @@
 //! Builds a crate's later kernels on other cores, while rustc is still at an earlier one.
 //!
-//! Only their builds and twins are made early. Each is found again by its key, and is proved and
-//! reported when its turn comes. So a wrong or failed look ahead costs time, and changes no result.
+//! Only their builds and twins are made early. When its turn comes, each kernel is sliced as usual, finds
+//! those by its key, and is proved. So a wrong or failed look ahead costs time, and changes no result.
 
 use super::{Made, Search};
 use crate::dependencies::Built;
 use crate::dump;
 use crate::interface::{Failure, Request};
 use crate::preview::Preview;
-use crate::slice::{Choice, Slice};
+use crate::slice::{Choice, Slice, Slicer};
 use crate::workers::{self, Workers};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,25 +24,21 @@ pub(super) struct Ahead {
     looked_at: usize,
     /// How many builds the cache has lacked.
     misses: usize,
-    /// The slicer's guess for each kernel that is to come, by its id.
-    guesses: HashMap<String, (Arc<Request>, Slice)>,
+    /// A copy of the search's own, which must not read a library or a block before its turn. That
+    /// could change a slice.
+    slicer: Option<Slicer>,
     /// By their keys.
-    builds: HashMap<String, Build>,
+    builds: HashMap<String, Receiver<Option<Made>>>,
     workers: Workers,
 }
 
-struct Build {
-    kernel: Arc<Request>,
-    result: Receiver<Result<Made, Failure>>,
-}
-
 impl Ahead {
-    /// Takes note of a kernel whose turn has come, and gives its first slice if that has been cut.
-    pub(super) fn arrive(&mut self, kernel: &Request) -> Option<Slice> {
+    /// Takes note that another kernel's turn has come.
+    pub(super) fn arrive(&mut self) {
         self.arrived += 1;
-        self.looked_at = self.looked_at.max(self.arrived);
-        let (expected, guess) = self.guesses.remove(&kernel.id)?;
-        (*expected == *kernel).then_some(guess)
+        if self.looked_at < self.arrived {
+            (self.looked_at, self.slicer) = (self.arrived, None);
+        }
     }
 
     pub(super) fn has(&self, key: &str) -> bool {
@@ -66,56 +62,67 @@ impl Search {
     pub(super) fn make(
         &mut self,
         kernel: &Request,
-        (slice, built): (&Slice, &Arc<Built>),
+        own: (&Slice, &Arc<Built>),
         key: &str,
     ) -> Result<Made, Failure> {
         self.ahead.misses += 1;
         // Kernels of one name would write over each other's dumps.
-        if dump::folder().is_none() {
-            self.look_ahead(kernel, (slice, built), key);
-        }
-        let early = self.ahead.builds.remove(key).and_then(|build| {
-            // A failure tells of the kernel that was built, which may be another with the same slice.
-            build.result.recv().ok().filter(|made| made.is_ok() || *build.kernel == *kernel)
-        });
-        early.unwrap_or_else(|| Made::of(&self.setup, kernel, (slice, built), key))
+        let is_ahead = dump::folder().is_none();
+        let early = is_ahead.then(|| self.look_ahead(kernel, own, key)).flatten();
+        // Another macro may since have changed a file that it includes.
+        let early = early.filter(|_| self.cached(key).is_some());
+        early.map_or_else(|| Made::of(&self.setup, kernel, (own.0, own.1), key), Ok)
     }
 
-    fn look_ahead(&mut self, kernel: &Request, own: (&Slice, &Arc<Built>), key: &str) {
+    /// Begins the builds of later kernels. Gives this one's, if a worker has made it.
+    fn look_ahead(
+        &mut self,
+        kernel: &Request,
+        (slice, built): (&Slice, &Arc<Built>),
+        key: &str,
+    ) -> Option<Made> {
         // Most builds follow an edit to one kernel, and a preview would do nothing for them.
         let is_worth_it = self.ahead.misses > 1 && kernel.assembly.is_none();
         if is_worth_it && self.ahead.preview.is_none() && workers::spare_slot().is_some() {
             self.ahead.preview = Preview::start(&self.setup.cache, &self.setup.host);
         }
+        self.ahead.workers.hire();
         while let Some(later) = self.ahead.next_request() {
             if !self.ahead.has(key) {
-                self.begin(Arc::new(kernel.clone()), own.0.clone(), own.1.clone(), key.into());
+                self.begin(kernel.clone(), slice.clone(), built.clone(), key.into());
             }
-            let _ = self.prepare(Arc::new(later));
+            let ahead = self.ahead.slicer.take().unwrap_or_else(|| self.slicer.clone());
+            let own = std::mem::replace(&mut self.slicer, ahead);
+            let has_begun = self.prepare(later).unwrap_or(false);
+            self.ahead.slicer = Some(std::mem::replace(&mut self.slicer, own));
+            // Going through kernels that the cache has is free only while this thread would be waiting.
+            if !has_begun && let Ok(made) = self.ahead.builds[key].try_recv() {
+                return self.ahead.builds.remove(key).and(made);
+            }
         }
-        self.ahead.workers.hire();
+        self.ahead.builds.remove(key)?.recv().ok()?
     }
 
-    /// Begins the build that [`find`](Self::find) will try first.
-    fn prepare(&mut self, request: Arc<Request>) -> Result<(), Failure> {
+    /// Begins the build that [`find`](Self::find) will try first, if that is needed. Says whether it was.
+    fn prepare(&mut self, request: Request) -> Result<bool, Failure> {
         let kernel = self.slicer.locate(&request)?;
         let guess = self.slice(&kernel, &Choice::default())?;
         let slice = match self.recall(&kernel, &self.notes(&request, &guess)) {
             Some(choice) => self.slice(&kernel, &choice)?,
-            None => guess.clone(),
+            None => guess,
         };
-        self.ahead.guesses.insert(request.id.clone(), (request.clone(), guess));
         let built = self.dependencies(&slice)?;
         let key = self.key(&request, &slice, &built);
-        if !self.ahead.has(&key) && self.cached(&key).is_none() {
+        let is_needed = !self.ahead.has(&key) && self.cached(&key).is_none();
+        if is_needed {
             self.begin(request, slice, built, key);
         }
-        Ok(())
+        Ok(is_needed)
     }
 
-    fn begin(&mut self, kernel: Arc<Request>, slice: Slice, built: Arc<Built>, key: String) {
-        let (setup, own_kernel, own_key) = (self.setup.clone(), kernel.clone(), key.clone());
-        let task = move || Made::of(&setup, &own_kernel, (&slice, &built), &own_key);
-        self.ahead.builds.insert(key, Build { kernel, result: self.ahead.workers.add(task) });
+    fn begin(&mut self, kernel: Request, slice: Slice, built: Arc<Built>, key: String) {
+        let (setup, own_key) = (self.setup.clone(), key.clone());
+        let task = move || Made::of(&setup, &kernel, (&slice, &built), &own_key).ok();
+        self.ahead.builds.insert(key, self.ahead.workers.add(task));
     }
 }

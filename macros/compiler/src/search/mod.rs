@@ -35,7 +35,7 @@ pub(crate) struct Search {
 /// A slice that has just been built.
 struct Made {
     outcome: Outcome,
-    /// Of what that build has left of the slice, if it is to be proved.
+    /// Of what that build has left of the slice, if it is to be proved and rustc got to its end.
     twin: Option<twin::Finished>,
 }
 
@@ -54,7 +54,7 @@ impl Made {
         if !outcome.pruned.is_empty() {
             twin = start(outcome.pruned.clone());
         }
-        Ok(Self { outcome, twin: twin.map(|twin| twin?.finish()).transpose()? })
+        Ok(Self { outcome, twin: twin.and_then(|twin| twin.and_then(Twin::finish).ok()) })
     }
 }
 
@@ -81,11 +81,9 @@ impl Search {
     }
 
     pub(crate) fn find(&mut self, request: &Request) -> Result<Found, Failure> {
+        self.ahead.arrive();
         let kernel = self.slicer.locate(request)?;
-        let guess = match self.ahead.arrive(request) {
-            Some(guess) => guess,
-            None => self.slice(&kernel, &Choice::default())?,
-        };
+        let guess = self.slice(&kernel, &Choice::default())?;
         let notes = self.notes(request, &guess);
         if let Some(choice) = self.recall(&kernel, &notes)
             && let Ok(found) = self.attempt_choice(&kernel, &choice)

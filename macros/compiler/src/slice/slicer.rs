@@ -62,6 +62,7 @@ pub(crate) struct Choice {
     pub extras: Vec<Extra>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Slicer {
     host: Arc<Host>,
     index: Index,

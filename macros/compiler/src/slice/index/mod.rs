@@ -18,7 +18,7 @@ pub(super) type ItemId = usize;
 /// Deeper than this, files are taken to include each other.
 const MOST_NESTED: usize = 64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Index {
     /// The crate being built, then the libraries that kernels reach into.
     pub crates: Vec<Crate>,
@@ -32,6 +32,7 @@ pub(super) struct Index {
     pub taken_from_macros: HashSet<(*const Source, usize)>,
 }
 
+#[derive(Clone)]
 pub(super) struct Crate {
     pub name: String,
     pub root: ScopeId,
@@ -43,6 +44,7 @@ pub(super) struct Crate {
     pub impls: Vec<ItemId>,
 }
 
+#[derive(Clone)]
 pub(super) struct Scope {
     pub krate: usize,
     pub parent: Option<ScopeId>,
