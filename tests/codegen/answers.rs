@@ -393,7 +393,7 @@ fn no_argument_or_result_is_read_as_a_parameter_through_its_address() {
     ptx.resources("choose");
 }
 
-/// It takes LLVM 23 to lose these.
+/// It takes LLVM 23 to lose these, or for the last one Rust 1.96.
 #[test]
 fn what_a_product_is_made_of_stays() {
     let tested = scalar!(|n: u8| -> u8 {

@@ -22,6 +22,7 @@ pub(super) fn build(arena: Arena, parts: &[PathBuf], folder: &Path) -> Result<()
         library.link(arena.parse(&read(part)?)?)?;
     }
     library.link(arena.parse(include_bytes!("prelude.ll"))?)?;
+    passes::keep_signs_in_extremes(&library);
     passes::prepare(&library);
     library.run_passes(c"verify", None)?;
     write(WHOLE, &library)?;

@@ -158,6 +158,15 @@ pub(super) fn finish_writes_before_panics(module: &Module) {
     }
 }
 
+/// Rust 1.96 lets `min` and `max` give either zero of two. LLVM takes that as leave to change the sign
+/// of any zero that they are given.
+pub(super) fn keep_signs_in_extremes(module: &Module) {
+    let starts = ["llvm.minimumnum.", "llvm.maximumnum.", "llvm.minnum.", "llvm.maxnum."];
+    let is_extreme = |it: &Value| starts.iter().any(|start| it.name().starts_with(start));
+    let calls = module.functions().filter(is_extreme).flat_map(Value::users);
+    calls.for_each(Value::replace_by_strict_call);
+}
+
 /// Lets the kernel's own float operations be fused or approximated.
 pub(super) fn relax_floats(module: &Module, floats: Floats) {
     let flags = match floats {

@@ -31,6 +31,7 @@ pub(super) fn run(job: &Job) -> Answer {
 
 fn compile(arena: Arena, bitcode: &[PathBuf], library: &Path, options: &Options) -> Answer {
     let mut module = library::with_dependencies(arena, &bitcode[0], &bitcode[1..])?;
+    passes::keep_signs_in_extremes(&module);
     passes::relax_floats(&module, options.floats);
     passes::prepare(&module);
     library::link(arena, &mut module, library)?;

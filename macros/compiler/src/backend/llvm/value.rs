@@ -379,6 +379,19 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Has the same call with no fast-maths flags stand for this one. LLVM's C API only adds flags.
+    pub(crate) fn replace_by_strict_call(self) {
+        let Some(callee) = self.callee().filter(|_| self.has_float_flags()) else { return };
+        if call!(LLVMGetFastMathFlags(self.0)) != 0 {
+            let (operands, name) = (Vec::from_iter(self.operands().map(Self::raw)), c"".as_ptr());
+            // The callee is the last operand.
+            let (signature, count) = (callee.value_type(), operands.len() as u32 - 1);
+            self.replace_with(self.build_before(|builder| {
+                call!(LLVMBuildCall2(builder, signature, callee.0, operands.as_ptr(), count, name))
+            }));
+        }
+    }
+
     /// Takes `nsw` off a shift to the left.
     pub(crate) fn allow_signed_overflow(self) {
         assert!(self.opcode() == Some(Opcode::ShiftLeft), "not a shift");
