@@ -12,6 +12,10 @@ use warpfit_fuzz::Edges;
 /// With the outputs, they stay within a kernel's limits on parameters.
 const MOST_INPUTS: usize = 14;
 
+/// The values that compilers have rules for.
+const SPECIAL_FLOATS: [&str; 8] =
+    ["0.0", "-0.0", "0.0", "1.0", "-1.0", "2.0", "f64::INFINITY", "f64::NEG_INFINITY"];
+
 struct Generator {
     edges: Edges,
     form: Form,
@@ -20,6 +24,9 @@ struct Generator {
     element_bits: u32,
     /// Whether any input is passed by value, which takes several launches to try.
     has_values: bool,
+    /// The width of float that most of the kernel computes in, if it is such a kernel. A compiler
+    /// goes wrong on several float operations in a row, which are rare among all the others.
+    main_float: Option<u32>,
     definitions: Vec<Type>,
     inputs: Vec<Input>,
     /// The variables in scope, innermost last.
@@ -53,6 +60,7 @@ pub(crate) fn kernel(seed: u64) -> RandomKernel {
             128
         },
         has_values: edges.random.u32(..3) == 0,
+        main_float: [32, 32, 64].get(edges.random.usize(..16)).copied(),
         edges,
         form,
         definitions: Vec::new(),
@@ -74,6 +82,11 @@ impl Generator {
 
     fn chance(&mut self, percent: u32) -> bool {
         self.edges.random.u32(..100) < percent
+    }
+
+    /// The same, but never in a kernel that is not mostly of floats.
+    fn chance_among_floats(&mut self, percent: u32) -> bool {
+        self.main_float.is_some() && self.chance(percent)
     }
 
     fn pick<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
@@ -124,7 +137,10 @@ impl Generator {
     }
 
     fn leaf(&mut self, ty: &Type) -> Expression {
-        if self.chance(8) {
+        if matches!(ty, Type::Float(_)) && self.chance_among_floats(25) {
+            let special = SPECIAL_FLOATS[self.edges.random.usize(..SPECIAL_FLOATS.len())];
+            return Expression::new(ty, format!("{special} as {ty}"), Vec::new());
+        } else if self.chance(8) {
             return self.literal(ty);
         }
         let is_number = |ty: &Type| matches!(ty, Type::Integer(_) | Type::Float(_));

@@ -70,7 +70,11 @@ impl Generator {
     pub(super) fn operation(&mut self, prefix: &str, ty: &Type, depth: u32) -> Option<Expression> {
         let sections =
             kinds(ty).into_iter().filter_map(|kind| SECTIONS.get(&*format!("{prefix}{kind}")));
-        let operation = *self.pick(&Vec::from_iter(sections.flatten()))?;
+        let mut operations = Vec::from_iter(sections.flatten());
+        if *ty == Type::Bool && self.chance_among_floats(80) {
+            operations.retain(|operation| operation.operands.contains(&'F'));
+        }
+        let operation = *self.pick(&operations)?;
         if operation.text.contains("cells_") && !self.place.sees_parameters {
             return None;
         }

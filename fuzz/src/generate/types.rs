@@ -38,11 +38,13 @@ impl Generator {
     }
 
     pub(super) fn float_type(&mut self) -> Type {
-        Type::Float(if self.chance(55) { 32 } else { 64 })
+        let any = if self.chance(55) { 32 } else { 64 };
+        Type::Float(self.main_float.filter(|_| self.chance(85)).unwrap_or(any))
     }
 
     pub(super) fn any_type(&mut self, depth: u32) -> Type {
         match self.edges.random.u32(..if depth == 0 { 82 } else { 100 }) {
+            _ if self.chance_among_floats(80) => self.float_type(),
             ..60 => Type::Integer(self.integer_at_hand()),
             60..72 => self.float_type(),
             72..78 => Type::Bool,
