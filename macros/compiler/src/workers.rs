@@ -28,16 +28,12 @@ pub(crate) fn spare_slot() -> Option<Acquired> {
     slots()?.try_acquire().ok()?
 }
 
-/// Call it before opening any pipe. If a wrapper has closed cargo's, that one could be taken for it.
+/// Cargo's, if it runs the build. Call it before opening any pipe. If a wrapper has closed
+/// cargo's own, a new one could be taken for it.
 pub(crate) fn slots() -> Option<&'static Client> {
     static SLOTS: OnceLock<Option<Client>> = OnceLock::new();
-    let slots = SLOTS.get_or_init(|| {
-        // SAFETY: rustc keeps the descriptors that cargo names open to its end, and this makes copies.
-        let of_cargo = unsafe { Client::from_env_ext(true) }.client;
-        let cores = || thread::available_parallelism().map_or(1, usize::from);
-        of_cargo.ok().or_else(|| Client::new(cores() - 1).ok())
-    });
-    slots.as_ref()
+    // SAFETY: rustc keeps the descriptors that cargo names open to its end, and this makes copies.
+    SLOTS.get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok()).as_ref()
 }
 
 impl Workers {

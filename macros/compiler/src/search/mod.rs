@@ -5,6 +5,7 @@
 mod ahead;
 mod fewest;
 mod growth;
+mod made;
 
 use crate::cache::{self, Section, digest};
 use crate::dependencies::{Built, Package};
@@ -14,9 +15,10 @@ use crate::proof::{Certificate, Mismatch, Surveys, Truth};
 use crate::setup::Setup;
 use crate::slice::{Choice, Located, Range, Slice, Slicer, Unit};
 use crate::survey::Part;
-use crate::twin::{self, Twin};
-use crate::{build, disagreement, dump};
+use crate::twin::Twin;
+use crate::{disagreement, dump};
 use ahead::Ahead;
+use made::Made;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -30,32 +32,6 @@ pub(crate) struct Search {
     builds: HashMap<String, Vec<String>>,
     host_has_errors: Option<bool>,
     ahead: Ahead,
-}
-
-/// A slice that has just been built.
-struct Made {
-    outcome: Outcome,
-    /// Of what that build has left of the slice, if it is to be proved and rustc got to its end.
-    twin: Option<twin::Finished>,
-}
-
-impl Made {
-    /// The GPU's build, which goes into the cache under `key`, and the twin beside it.
-    fn of(
-        setup: &Setup,
-        kernel: &Request,
-        (slice, built): (&Slice, &Built),
-        key: &str,
-    ) -> Result<Self, Failure> {
-        let start = |texts| setup.host.makes_code().then(|| Twin::start(setup, slice, texts));
-        let mut twin = start(slice.texts());
-        let outcome = build::build(setup, kernel, slice, built)?;
-        setup.cache.store(&setup.cache.path(Section::Kernels, key), &outcome.record())?;
-        if !outcome.pruned.is_empty() {
-            twin = start(outcome.pruned.clone());
-        }
-        Ok(Self { outcome, twin: twin.and_then(|twin| twin.and_then(Twin::finish).ok()) })
-    }
 }
 
 pub(crate) struct Found {
