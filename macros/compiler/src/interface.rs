@@ -2,6 +2,7 @@
 
 use crate::image::{Image, Target};
 use crate::text::{MappedText, Place};
+use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -63,6 +64,17 @@ pub struct Written {
     pub line: usize,
     /// From 1, in characters.
     pub column: usize,
+}
+
+impl Written {
+    pub(crate) fn to_json(&self) -> Value {
+        json!([self.file.as_ref().and_then(|it| it.to_str()), self.line, self.column])
+    }
+
+    pub(crate) fn from_json(value: &Value) -> Option<Self> {
+        let (file, line, column) = serde_json::from_value(value.clone()).ok()?;
+        Some(Self { file, line, column })
+    }
 }
 
 /// How to turn a kernel's IR into PTX.

@@ -39,25 +39,21 @@ pub(crate) fn leave(folder: &Path, kernel: &Request) {
 }
 
 fn write(kernel: &Request) -> Vec<u8> {
-    fn written<'a>(out: &'a mut Writer, at: &Written) -> &'a mut Writer {
-        let out = out.list(at.file.as_slice(), |out, file| out.path(file));
-        out.number(at.line as u64).number(at.column as u64)
-    }
     let Request { name, id, text, entries, attribute, tokens, uses, options, assembly: _ } = kernel;
-    let mut out = Writer::default();
-    out.text(name).text(id).text(&text.to_json().to_string());
-    written(out.list(entries, |out, entry| out.text(entry)), attribute)
-        .list(tokens, written)
+    Writer::default()
+        .text(name)
+        .text(id)
+        .text(&text.to_json().to_string())
+        .list(entries, |out, entry| out.text(entry))
+        .text(&attribute.to_json().to_string())
+        .list(tokens, |out, token| out.text(&token.to_json().to_string()))
         .list(uses, |out, path| out.list(path, |out, name| out.text(name)))
         .options(options)
         .finish()
 }
 
 fn read(record: &[u8]) -> Option<Request> {
-    let written = |fields: &mut Reader| {
-        let file = fields.list(Reader::path)?.pop();
-        Some(Written { file, line: fields.number()? as usize, column: fields.number()? as usize })
-    };
+    let written = |fields: &mut Reader| Written::from_json(&fields.text()?.parse().ok()?);
     let mut fields = Reader::new(record)?;
     Some(Request {
         name: fields.text()?,

@@ -51,14 +51,13 @@ pub enum SiteKind {
 impl Site {
     /// A library adds its compilation, and the types that its census has found for a closure's probes.
     pub(crate) fn record(&self, host: Value, types: &[Option<String>]) -> String {
-        let written =
-            |at: &Written| json!([at.file.as_ref().and_then(|it| it.to_str()), at.line, at.column]);
         let kind = match &self.kind {
             SiteKind::Kernel { name, source } => json!({ "name": name, "source": source }),
             SiteKind::Closure { tag, captures, arity } => json!([tag, captures, arity]),
         };
-        let places =
-            Vec::from_iter([&self.written.0].into_iter().chain(&self.written.1).map(written));
+        let places = Vec::from_iter(
+            [&self.written.0].into_iter().chain(&self.written.1).map(Written::to_json),
+        );
         let generics = (&self.generics.parameters, &self.generics.predicates);
         let text = self.text.to_json();
         json!({ "at": places, "generics": generics, "text": text, "kind": kind, "host": host, "types": types })
@@ -66,11 +65,7 @@ impl Site {
     }
 
     pub(super) fn of_record(record: &Value) -> Option<Self> {
-        let written = |at: &Value| {
-            let (file, line, column) = serde_json::from_value(at.clone()).ok()?;
-            Some(Written { file, line, column })
-        };
-        let mut places = record["at"].items().map(written);
+        let mut places = record["at"].items().map(Written::from_json);
         let (parameters, predicates) = serde_json::from_value(record["generics"].clone()).ok()?;
         let kind = match (&record["kind"], serde_json::from_value(record["kind"].clone())) {
             (_, Ok((tag, captures, arity))) => SiteKind::Closure { tag, captures, arity },

@@ -46,13 +46,13 @@ impl<'a> Flags<'a> {
     /// arithmetic on halves is treated as one.
     pub(super) fn hidden(&self, instruction: &Instruction) -> Option<String> {
         let (operation, ty) = (instruction.operation(), instruction.last_type());
-        let mut operands = instruction.operands().to_vec();
+        let operands = instruction.operands();
         let (first, always_converts) = match operation {
             "add" | "sub" | "mul" | "fma" if ty.contains("f16") => (1, true),
             "cvt" | "st" | "shl" | "shr" => (operands.len().checked_sub(1)?, operation == "cvt"),
             _ => return None,
         };
-        let mut hiding = String::new();
+        let (mut operands, mut hiding) = (operands.to_vec(), String::new());
         for (source, hidden) in
             operands[first..].iter_mut().zip(["%hidden", "%hidden2", "%hidden3"])
         {
