@@ -13,8 +13,6 @@ use warpfit::{AsView, AsViewMut, Bf16, Error, F16, Result, Target, View, ViewMut
 const HOPPER: u32 = 90;
 /// The kernels count tokens and heads in 32 bits.
 const MOST_TOKENS: usize = 1 << 30;
-/// A decoding block's shared memory leaves room for one more.
-const DECODERS_PER_MULTIPROCESSOR: usize = 2;
 /// A warp of a decoding block gets at least so many runs of tokens, if its sequence fills its pages.
 const LEAST_RUNS: usize = 2;
 
@@ -153,7 +151,8 @@ pub fn decode_attention<T: AttentionElement>(
         return Ok(());
     }
     let blocks = sequences * shared_heads * (group as usize).div_ceil(decode::RUN);
-    let room = on.device().multiprocessors() * DECODERS_PER_MULTIPROCESSOR / blocks;
+    // One block keeps a multiprocessor's loads busy.
+    let room = on.device().multiprocessors() / blocks;
     let useful =
         pages.shape()[0].saturating_mul(page_size) / (decode::RUN * decode::WARPS * LEAST_RUNS);
     let splits = room.min(useful).clamp(1, decode::MOST_SPLITS);
@@ -166,7 +165,8 @@ pub fn decode_attention<T: AttentionElement>(
 
     let shape = (size + 4, splits, if splits == 1 { 0 } else { heads * sequences });
     let mut partial = on.device().allocate::<f32>(shape.0 * shape.1 * shape.2)?;
-    let (q, keys, values, mut out) = (q.cast()?, keys.cast()?, values.cast()?, ViewMut::cast(out)?);
+    let (q, mut out) = (q.cast()?, ViewMut::cast(out)?);
+    let (keys, values) = (keys.cast()?.permute([0, 2, 1])?, values.cast()?.permute([0, 2, 1])?);
     let mut partial = partial.shaped_mut(shape)?;
     let kernel = if size == 64 { decode::decode::<T, 64> } else { decode::decode::<T, 128> };
     kernel(on, sizes, &q, &keys, &values, &pages, &lengths, &mut out, &mut partial)?;

@@ -10,13 +10,12 @@ use warpfit::mma::{Half, Left, Octet, Packet, Right, Sums};
 use warpfit::prelude::*;
 use warpfit::{Bf16, F16, Pair, Slot};
 
-pub(super) const WARPS: usize = 4;
+pub(super) const WARPS: usize = 8;
 const THREADS: usize = 32 * WARPS;
 /// The tokens in a run, and the most query heads that a block takes.
 pub(super) const RUN: usize = 16;
-const STAGES: usize = 2;
-/// The queries, then for each warp and stage a run of keys and one of values.
-const ROWS: usize = RUN + WARPS * STAGES * 2 * RUN;
+/// The queries, then for each warp a run of keys and one of values. Each is fetched while the other is in use.
+const ROWS: usize = RUN + WARPS * 2 * RUN;
 
 #[derive(Clone, Copy, DeviceCopy)]
 pub(super) struct Decoding {
@@ -29,12 +28,14 @@ pub(super) struct Decoding {
     pub scale: f32,
 }
 
+/// `keys` and `values` have a plane for each head. Blocks that read the same tokens start together.
+///
 /// A row of `partial` is a head's outputs from one split, then the log2 of its total weight, and three spare.
 #[gpu_kernel(
     instances(T = [F16, Bf16], SIZE = [64, 128]),
     targets(sm_80),
     block = (THREADS, 1, 1),
-    domain = (sizes.splits as usize * THREADS, keys.height() * (sizes.group as usize).div_ceil(RUN), q.depth()),
+    domain = (keys.depth() * (sizes.group as usize).div_ceil(RUN) * THREADS, sizes.splits as usize, q.depth()),
     fast_math,
     deny(local_memory)
 )]
@@ -53,20 +54,16 @@ pub(super) fn decode<T: Half, const SIZE: usize>(
     #[shared] weights: Shared<Weights>,
 ) {
     let (sequence, tiles) = (block.index().z, sizes.group.div_ceil(RUN as u32));
+    let (pages, len) = (pages.row(sequence), lengths[sequence]);
     let (shared_head, tile) =
-        ((block.index().y as u32 / tiles) as usize, (block.index().y as u32 % tiles) as usize);
+        ((block.index().x as u32 / tiles) as usize, (block.index().x as u32 % tiles) as usize);
     let first_head = shared_head * sizes.group as usize + tile * RUN;
     let heads = (sizes.group as usize - tile * RUN).min(RUN);
-    let cache = Cache {
-        sizes,
-        keys,
-        values,
-        head: shared_head,
-        pages: pages.row(sequence),
-        len: lengths[sequence],
-    };
+    let [keys, values] =
+        [keys, values].map(|all| all.plane(shared_head).window((0, 0), (SIZE / 8, keys.height())));
+    let cache = Cache { sizes, keys, values, pages, len };
     let queries = q.plane(sequence).window((0, first_head), (SIZE / 8, heads));
-    let (merger, split) = (Merger { block, heads, shares, weights }, block.index().x);
+    let (merger, split) = (Merger { block, heads, shares, weights }, block.index().y);
     let store = |row: usize, pair: usize, outputs: [f32; 2], log_of_weight: f32| {
         if sizes.splits == 1 {
             out[(pair, first_head + row, sequence)].set(Pair::from_f32(outputs));
@@ -88,9 +85,8 @@ pub(super) fn decode<T: Half, const SIZE: usize>(
 /// One head of one sequence.
 struct Cache<'a, T> {
     sizes: Decoding,
-    keys: Slice3<'a, Octet<T>>,
-    values: Slice3<'a, Octet<T>>,
-    head: usize,
+    keys: Slice2<'a, Octet<T>>,
+    values: Slice2<'a, Octet<T>>,
     pages: &'a [u32],
     len: u32,
 }
@@ -106,36 +102,35 @@ impl<T: Half> Cache<'_, T> {
     ) -> (Softmax, [Sums; TILES]) {
         let (warp, memory) = (block.warp(), &memory[..ROWS * pitch(SIZE)]);
         let rows = |number: usize| SharedRows::<T, SIZE>::of(memory, number * RUN, RUN);
-        let stage = |stage: usize| {
-            [1, 2].map(|part| rows((warp.index() * STAGES + stage % STAGES) * 2 + part))
-        };
-        let (first, stride) =
-            ((block.index().x * WARPS + warp.index()) as u32, self.sizes.splits * WARPS as u32);
-        let pages = [self.page(first), self.page(first + stride)];
-        for at in (0..RUN * SIZE / 8 / THREADS).map(|turn| block.rank() + turn * THREADS) {
-            let (x, y) = (at % (SIZE / 8), at / (SIZE / 8));
+        let [keys, values] = [1, 2].map(|part| rows(2 * warp.index() + part));
+        let (mut run, stride) =
+            ((block.index().y * WARPS + warp.index()) as u32, self.sizes.splits * WARPS as u32);
+        let (page, mut next_page) = (self.page(run), self.page(run + stride));
+        if block.rank() < RUN * SIZE / 8 {
+            let (x, y) = (block.rank() % (SIZE / 8), block.rank() / (SIZE / 8));
             block.start_copy(&q[y.min(q.height() - 1)][x], rows(0).octet(x, y));
         }
         block.commit_copies();
-        self.fetch(block, first, pages[0], stage(0));
-        self.fetch(block, first + stride, pages[1], stage(1));
-        block.wait_for_copies::<STAGES>();
+        let slots = self.slots(run, page);
+        fetch(block, self.keys, slots, keys);
+        fetch(block, self.values, slots, values);
+        block.wait_for_copies::<2>();
         block.sync();
         let queries: [Left<T>; TILES] =
             core::array::from_fn(|depth| Left::load(warp, rows(0).tile(warp, (depth, 0))));
 
         let (mut softmax, mut outputs) = (Softmax::new(), [Sums::default(); TILES]);
-        let (mut run, mut turn) = (first, 0);
         while run < self.len.div_ceil(RUN as u32) {
-            // The page is looked up while this run is on its way.
-            let later = run + STAGES as u32 * stride;
-            let (page, [keys, values]) = (self.page(later), stage(turn));
-            block.wait_for_copies::<{ STAGES - 1 }>();
+            let next = self.slots(run + stride, next_page);
+            next_page = self.page(run + 2 * stride);
+            block.wait_for_copies::<1>();
             warp.sync();
             let mut scores = Sums::default();
             for (depth, &queries) in queries.iter().enumerate() {
                 scores.add_product(warp, queries, keys.transposed(warp, (depth, 0)));
             }
+            warp.sync();
+            fetch(block, self.keys, next, keys);
             let left = self.len - run * RUN as u32;
             let mut weights =
                 [scores.map(
@@ -144,6 +139,8 @@ impl<T: Half> Cache<'_, T> {
                 )];
             scale_rows(&mut outputs, softmax.advance(warp, self.sizes.scale, &mut weights));
             let weights = weights[0].to_left();
+            block.wait_for_copies::<1>();
+            warp.sync();
             for (across, outputs) in outputs.iter_mut().enumerate() {
                 outputs.add_product(
                     warp,
@@ -152,8 +149,8 @@ impl<T: Half> Cache<'_, T> {
                 );
             }
             warp.sync();
-            self.fetch(block, later, page, [keys, values]);
-            (run, turn) = (run + stride, turn ^ 1);
+            fetch(block, self.values, next, values);
+            run += stride;
         }
         (softmax, outputs)
     }
@@ -164,40 +161,59 @@ impl<T: Half> Cache<'_, T> {
         self.pages.get((run / self.sizes.runs_per_page) as usize).copied()
     }
 
-    /// The last token stands in for those past it, whose slots may hold anything.
+    /// Where a run's tokens lie, unless it is past the end.
     #[inline(always)]
-    fn fetch<const SIZE: usize>(
-        &self,
-        block: ThreadBlock,
-        run: u32,
-        page: Option<u32>,
-        [keys, values]: [SharedRows<T, SIZE>; 2],
-    ) {
-        if run < self.len.div_ceil(RUN as u32) {
-            let (each, lane) = (self.sizes.runs_per_page, block.warp().lane());
+    fn slots(&self, run: u32, page: Option<u32>) -> Option<Slots> {
+        (run < self.len.div_ceil(RUN as u32)).then(|| {
             let page = page.expect("a sequence is longer than its row of pages");
-            let first = (page as usize * each as usize + (run % each) as usize) * RUN;
-            let last = (self.len - 1 - run * RUN as u32) as usize;
-            // Eight lanes share a token, so each has few whose addresses it must work out.
-            for y in (0..RUN / 4).map(|turn| lane / 8 + 4 * turn) {
-                for (from, to) in [(self.keys, keys), (self.values, values)] {
-                    let from = &from.plane(first + y.min(last)).row(self.head)[..SIZE / 8];
-                    for x in (0..SIZE / 64).map(|turn| lane % 8 + 8 * turn) {
-                        block.start_copy(&from[x], to.octet(x, y));
-                    }
-                }
+            let each = self.sizes.runs_per_page;
+            Slots {
+                first: (page as usize * each as usize + (run % each) as usize) * RUN,
+                last: (self.len - 1 - run * RUN as u32).min(RUN as u32 - 1),
             }
-        }
-        block.commit_copies();
+        })
     }
 }
 
-/// Each warp's pairs of outputs, for as many heads as there are warps. The spare ones spread the rows over the banks.
-type Shares = [[[[f32; 2]; 68]; WARPS]; WARPS];
+#[derive(Clone, Copy)]
+struct Slots {
+    first: usize,
+    /// It counts from the first.
+    last: u32,
+}
+
+/// Starts a group of copies. The last token stands in for those past it, whose slots may hold anything.
+#[inline(always)]
+fn fetch<T: Half, const SIZE: usize>(
+    block: ThreadBlock,
+    pool: Slice2<Octet<T>>,
+    slots: Option<Slots>,
+    to: SharedRows<T, SIZE>,
+) {
+    if let Some(Slots { first, last }) = slots {
+        let (from, lane) =
+            (pool.window((0, first), (SIZE / 8, last as usize + 1)), block.warp().lane());
+        // Eight lanes share a token, so each has few whose addresses it must work out.
+        for y in (0..RUN / 4).map(|turn| lane / 8 + 4 * turn) {
+            let from = from.row((y as u32).min(last) as usize);
+            for x in (0..SIZE / 64).map(|turn| lane % 8 + 8 * turn) {
+                block.start_copy(&from[x], to.octet(x, y));
+            }
+        }
+    }
+    block.commit_copies();
+}
+
+/// The pairs in the larger head. A thread merges one, so a round takes several heads.
+const PAIRS: usize = 64;
+const ROUND: usize = THREADS / PAIRS;
+
+/// Each warp's pairs of outputs, for a round's heads. The spare ones spread the rows over the banks.
+type Shares = [[[[f32; 2]; PAIRS + 4]; ROUND]; WARPS];
 /// Each warp's offsets, and its totals.
 type Weights = [[[f32; RUN]; WARPS]; 2];
 
-/// Adds up the outputs of a block's warps. In each round, a warp does that for one head.
+/// Adds up the outputs of a block's warps.
 struct Merger<'a> {
     block: ThreadBlock<'a>,
     heads: usize,
@@ -216,29 +232,28 @@ impl Merger<'_> {
         let (warp, own) = (self.block.warp(), self.block.warp().index());
         softmax.offset.each(warp, |row, offset| self.weights[0][own][row].set(offset));
         softmax.total(warp).each(warp, |row, total| self.weights[1][own][row].set(total));
-        for round in 0..self.heads.div_ceil(WARPS) {
+        for round in 0..self.heads.div_ceil(ROUND) {
             if round > 0 {
                 self.block.sync();
             }
             for (across, sums) in outputs.iter().enumerate() {
                 for ((x, row), sums) in sums.pairs(warp) {
-                    if row / WARPS == round {
-                        self.shares[own][row % WARPS][8 * across + x / 2].set(sums);
+                    if row / ROUND == round {
+                        self.shares[own][row % ROUND][8 * across + x / 2].set(sums);
                     }
                 }
             }
             self.block.sync();
-            let row = round * WARPS + own;
-            if row < self.heads {
+            let (place, pair) = (self.block.rank() / PAIRS, self.block.rank() % PAIRS);
+            let row = round * ROUND + place;
+            if row < self.heads && pair < 8 * TILES {
                 let (factors, log_of_weight) = self.factors(row);
-                for pair in (0..TILES / 4).map(|turn| warp.lane() + 32 * turn) {
-                    let mut sums = [0.0; 2];
-                    for (other, factor) in factors.into_iter().enumerate() {
-                        let [a, b] = self.shares[other][own][pair].get();
-                        sums = [sums[0] + a * factor, sums[1] + b * factor];
-                    }
-                    store(row, pair, sums, log_of_weight);
+                let mut sums = [0.0; 2];
+                for (other, factor) in factors.into_iter().enumerate() {
+                    let [a, b] = self.shares[other][place][pair].get();
+                    sums = [sums[0] + a * factor, sums[1] + b * factor];
                 }
+                store(row, pair, sums, log_of_weight);
             }
         }
     }
