@@ -240,8 +240,8 @@ fn multiply<
         }
         (stage, start) = (stage ^ 1, start + DEPTH);
         stash(stage, fetched);
-        fetched = fetch(start + DEPTH);
         block.sync();
+        fetched = fetch(start + DEPTH);
         add_products(&mut sums, replace(&mut next, read(stage, 0)));
     }
     sums
