@@ -1,3 +1,4 @@
+use crate::has_time;
 use crate::matrix::Number;
 use crate::sequence::assert_refused;
 use warpfit::plan::GpuModel;
@@ -95,7 +96,7 @@ fn matches_the_reference(offset: usize) -> Result<()> {
     check::<F16>(&gpu, Mask::None, [64, 0, 2, 1, 1], offset)?;
     let larger =
         [[1, 1, 1, 1], [300, 77, 3, 3], [129, 1000, 4, 2], [1111, 1111, 72, 4], [2048, 2048, 3, 1]];
-    for [queries, keys, heads, group] in larger.into_iter().filter(|_| gpu.is_gpu()) {
+    for [queries, keys, heads, group] in larger.into_iter().filter(|_| has_time(&gpu)) {
         for (size, mask) in
             [(64, Mask::None), (64, Mask::Causal), (128, Mask::None), (128, Mask::Causal)]
         {
@@ -172,7 +173,8 @@ fn decoding_matches_the_reference() -> Result<()> {
     let gpu = Device::best()?;
     check_decoding::<F16>(&gpu, [64, 4, 2, 16], &[37, 0, 1])?;
     check_decoding::<Bf16>(&gpu, [128, 17, 17, 32], &[5])?;
-    check_decoding::<Bf16>(&gpu, [64, 2, 2, 48], &[300])?;
+    check_decoding::<Bf16>(&gpu, [64, 2, 2, 48], &[530])?;
+    check_decoding::<F16>(&gpu, [64, 2, 1, 16], &[0])?;
     if gpu.is_gpu() {
         check_decoding::<F16>(&gpu, [128, 32, 4, 16], &[8191])?;
         check_decoding::<Bf16>(&gpu, [128, 8, 1, 256], &Vec::from_iter((0..40).map(|at| at * 31)))?;
@@ -187,6 +189,12 @@ fn the_checker_accepts_each_kernel() -> Result<()> {
     check::<F16>(&cpu, Mask::Causal, [64, 2, 130, 2, 1], 0)?;
     check::<F16>(&cpu, Mask::Causal, [64, 2, 70, 1, 1], 1)?;
     check_decoding::<F16>(&cpu, [64, 2, 2, 16], &[150])
+}
+
+#[test]
+fn decoding_fits_the_least_shared_memory() -> Result<()> {
+    let least = Device::cpu_like(GpuModel::with_capability(86).unwrap())?;
+    check_decoding::<F16>(&least, [128, 1, 1, 16], &[3])
 }
 
 #[test]

@@ -39,3 +39,9 @@ mod rows;
 mod top_k;
 #[cfg(feature = "transpose")]
 mod transpose;
+
+/// Whether the device has time for long inputs. `BRIEF_TESTS` is set under racecheck, where a GPU has none.
+#[allow(dead_code, reason = "some families have no long inputs")]
+fn has_time(device: &warpfit::Device) -> bool {
+    device.is_gpu() && std::env::var_os("BRIEF_TESTS").is_none()
+}

@@ -1,9 +1,12 @@
+use crate::has_time;
 use crate::matrix::{MARGINS, Matrix, Number};
 use crate::sequence::assert_refused;
 use warpfit::plan::GpuModel;
 use warpfit::prelude::*;
 use warpfit::{Bf16, Error, F16};
 use warpfit_kernels::{Matmul, MatmulElement, matmul};
+
+warpfit::instantiate!();
 
 /// Small integers keep every sum exact, so the result has one right value.
 fn check<T: Number + MatmulElement>(gpu: &Device, [m, n, k]: [usize; 3], margin: usize) {
@@ -28,11 +31,14 @@ fn matches_the_reference<T: Number + MatmulElement>() {
         check::<T>(&gpu, size, 0);
     }
     for margin in MARGINS {
-        let most = if gpu.is_gpu() { 300 } else { 50 };
+        let most = if has_time(&gpu) { 300 } else { 50 };
         check::<T>(&gpu, [(); 3].map(|()| random.usize(1..most)), margin);
-        if gpu.is_gpu() {
+        if has_time(&gpu) {
             check::<T>(&gpu, [1300, 1544, 192 - margin], margin);
             check::<T>(&gpu, [2100, 2056, 328], margin);
+        } else if gpu.is_gpu() && (margin == 1 || size_of::<T>() > 2) {
+            // These get the large tiles, and no pipeline.
+            check::<T>(&gpu, [1024, 1544, 80 - margin], margin);
         }
     }
 }
@@ -113,7 +119,7 @@ fn batches_match_the_reference() -> warpfit::Result<()> {
     check_batch::<f32>(&gpu, [9, 35, 33], &FORMS)?;
     for size in [[1304, 1544, 200], [2056, 4104, 520], [1301, 1543, 77]]
         .into_iter()
-        .filter(|_| gpu.is_gpu())
+        .filter(|_| has_time(&gpu))
     {
         check_batch::<Bf16>(&gpu, size, &FORMS)?;
         check_batch::<f32>(&gpu, size, &FORMS[1..3])?;
@@ -201,6 +207,6 @@ fn check_strides<T: Number + MatmulElement<Sum = f32>>(
 #[test]
 fn factors_may_be_permuted_or_broadcast_along_all_but_x() -> warpfit::Result<()> {
     let gpu = Device::best()?;
-    let side = if gpu.is_gpu() { 1536 } else { 24 };
+    let side = if has_time(&gpu) { 1536 } else { 24 };
     check_strides::<Bf16>(&gpu, side).and(check_strides::<f32>(&gpu, side))
 }

@@ -1,3 +1,4 @@
+use crate::has_time;
 use crate::matrix::Number;
 use crate::sequence::{
     Affine, Element, LARGE, affine, assert_refused, cases, for_each_element, then,
@@ -56,7 +57,7 @@ fn extremes_pass_over_nan() -> Result<()> {
 #[test]
 fn a_float_sum_has_the_same_bits_wherever_it_lies() -> Result<()> {
     let (gpu, mut rng) = (Device::best()?, fastrand::Rng::with_seed(2));
-    let len = if gpu.is_gpu() { 5_000_000 } else { 70_000 };
+    let len = if has_time(&gpu) { 5_000_000 } else { 70_000 };
     let x: Vec<_> = (0..len).map(|_| rng.f32()).collect();
     let first = sum(&gpu, &gpu.upload(&x)?)?;
     let exact: f64 = x.iter().copied().map(f64::from).sum();

@@ -1,3 +1,4 @@
+use crate::has_time;
 use crate::matrix::{MARGINS, Matrix, Number};
 use warpfit::prelude::*;
 use warpfit::{Bf16, Error, F16};
@@ -6,7 +7,7 @@ use warpfit_kernels::{RowElement, row_norms, row_softmax};
 fn match_the_reference<T: Number + RowElement>() {
     let (gpu, mut random) = (Device::best().unwrap(), fastrand::Rng::with_seed(2));
     let widths = [0, 1, 3, 8, 32, 77, 128, 129, 512, 1000, 4096, 4097, 8193, 17_000];
-    let area = if gpu.is_gpu() { 100_000 } else { 2000 };
+    let area = if has_time(&gpu) { 100_000 } else { 2000 };
     let sizes = widths.map(|width| (width, area / (width + 3) + 2));
     for (at, size) in sizes.into_iter().chain([(5, 0), (1, 1)]).enumerate() {
         let margin = MARGINS[at % 3];

@@ -1,3 +1,4 @@
+use crate::has_time;
 use crate::sequence::{Affine, Element, LARGE, affine, assert_refused, assert_same};
 use crate::sequence::{cases, for_each_element, then};
 use warpfit::Result;
@@ -29,7 +30,7 @@ fn matches_a_loop<T: Element + Scannable>(gpu: &Device) -> Result<()> {
 #[test]
 fn a_float_scan_has_the_same_bits_on_every_run() -> Result<()> {
     let (gpu, mut rng) = (Device::best()?, fastrand::Rng::with_seed(3));
-    let len = if gpu.is_gpu() { 20_000_000 } else { 30_000 };
+    let len = if has_time(&gpu) { 20_000_000 } else { 30_000 };
     let x = gpu.upload(&(0..len).map(|_| rng.f32()).collect::<Vec<_>>())?;
     let run = || {
         let mut sums = gpu.zeros(len)?;

@@ -1,5 +1,6 @@
 //! Inputs for the algorithms on sequences.
 
+use crate::has_time;
 use fastrand::Rng;
 use std::cmp::Ordering;
 use std::fmt::Debug;
@@ -89,10 +90,13 @@ impl Case {
 /// The lengths, aligned and not by turns. A GPU has time for many more, both ways.
 pub(crate) fn cases(gpu: &Device, lens: &[usize]) -> Vec<Case> {
     let mut cases: Vec<_> = lens.iter().copied().zip([0, 1, 0, 3].into_iter().cycle()).collect();
-    if gpu.is_gpu() {
+    if has_time(gpu) {
         let mut rng = Rng::with_seed(1);
         let more = (2..=21).flat_map(|power| [1 << power, rng.usize(1 << power..2 << power)]);
         cases.extend(lens.iter().copied().chain(more).flat_map(|len| [(len, 0), (len, 1)]));
+    } else if gpu.is_gpu() {
+        // Every algorithm takes several blocks for this.
+        cases.push((70_001, 0));
     }
     let case = |(len, offset)| Case { len, offset, rng: Rng::with_seed((len + offset) as u64) };
     cases.into_iter().map(case).collect()

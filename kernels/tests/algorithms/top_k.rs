@@ -1,3 +1,4 @@
+use crate::has_time;
 use crate::matrix::{Matrix, Number};
 use crate::sequence::assert_refused;
 use warpfit::{Bf16, Device, F16, Result};
@@ -34,7 +35,7 @@ fn it_matches_a_stable_sort() -> Result<()> {
     check::<u32>(&gpu, (100, 1), 7, 0)?;
     check::<u32>(&gpu, (5, 2), 0, 9)?;
     for (width, k) in
-        [(8192, 1024), (128_256, 40), (1_000_003, 1024)].into_iter().filter(|_| gpu.is_gpu())
+        [(8192, 1024), (128_256, 40), (1_000_003, 1024)].into_iter().filter(|_| has_time(&gpu))
     {
         check::<f32>(&gpu, (width, 3), k, 1 << 23)?;
         check::<Bf16>(&gpu, (width, 3), k, 1000)?;

@@ -1,3 +1,4 @@
+use crate::has_time;
 use crate::matrix::{MARGINS, Matrix, Number};
 use warpfit::prelude::*;
 use warpfit::{Error, F16};
@@ -5,7 +6,7 @@ use warpfit_kernels::{TransposeElement, transpose};
 
 fn matches_the_reference<T: Number + TransposeElement>() {
     let (gpu, mut random) = (Device::best().unwrap(), fastrand::Rng::with_seed(1));
-    let most = if gpu.is_gpu() { 700 } else { 100 };
+    let most = if has_time(&gpu) { 700 } else { 100 };
     let mut sizes = vec![(0, 0), (0, 3), (3, 0), (1, 1), (1, 70), (70, 1), (128, 64)];
     sizes.extend((0..3).map(|_| (random.usize(..most), random.usize(..most))));
     for (width, height) in sizes {
