@@ -88,6 +88,7 @@ answers! {
     }
     zero_taken_from_a_quotient_borrows_nothing {
         |x: [u64; 2]| -> u64 { u64::from(x[0] as u32 / 641).wrapping_sub(x[1]) } [1282, 0] => 2, [1282, 1 << 32] => 0xffff_ffff_0000_0002, [1282, 1] => 1;
+        |x: [u64; 3]| -> u64 { (x[2] << 63 | u64::from(x[0] as u32 / 641)).wrapping_sub(x[1]) } [1282, 0, 0] => 2, [1282, 0, 1] => 1 << 63 | 2;
     }
     a_signed_field_that_is_made_unsigned_becomes_a_positive_float {
         |x: u32| -> f32 { (x >> 8) as i8 as u32 as f32 } 0xff00 => 4_294_967_296.0, 0x7f00 => 127.0;
@@ -177,6 +178,9 @@ answers! {
     }
     a_nan_that_is_chosen_is_the_one_that_arrives {
         |x: f32| -> u32 { (if x > 1.0 { 1.0 } else { x }).to_bits() } f32::from_bits(NAN_32) => NAN_32, 2.0 => 1f32.to_bits();
+        |x: f32| -> u8 { (if x > -0.0 { -0.0 } else { x }).to_bits() as u8 } f32::from_bits(NAN_32) => NAN_32 as u8, 0.1 => 0;
+        |x: f32| -> u64 { (if x > 2.0 { 2.0 } else { x }).to_bits().into() } f32::from_bits(NAN_32) => NAN_32 as u64, 3.0 => 0x4000_0000;
+        |x: u64| -> u64 { if f32::from_bits(x as u32) > 0.0 { 0 } else { x } } 7 << 32 | NAN_32 as u64 => 7 << 32 | NAN_32 as u64, 7 << 32 | 1 => 0;
         |x: [f32; 2]| -> u32 { at_most_one_after_a_loop(x[0], x[1] as u32).to_bits() } [f32::from_bits(NAN_32), 0.0] => NAN_32;
         |x: f64| -> u64 { (if x < 0.0 { f64::from_bits(NAN_64) } else { x.sqrt() }).to_bits() } -1.0 => NAN_64, 4.0 => 2f64.to_bits();
         |x: f32| -> u32 { (if x < 0.0 { f32::from_bits(NAN_32) } else { x.sqrt() }).to_bits() } -1.0 => NAN_32, 4.0 => 2f32.to_bits();
@@ -316,4 +320,41 @@ fn a_shift_by_31_is_no_product_with_a_negative_number() {
     shifted_value(&gpu, i64::MIN + 5, true, &gpu.upload(&[1]).unwrap(), &mut out, &mut bytes)
         .unwrap();
     assert_eq!(out.to_vec().unwrap(), [1 << 34; 5]);
+}
+
+/// Every way to choose between a number and a zero by comparing them, each on an input of its own.
+#[inline(always)]
+fn choices<F: Copy + PartialOrd>(inputs: [F; 16], zeros: [F; 2]) -> [F; 16] {
+    core::array::from_fn(|at| {
+        let (x, zero) = (inputs[at], zeros[at / 4 % 2]);
+        let holds = [x < zero, x <= zero, x > zero, x >= zero][at % 4];
+        if holds == (at < 8) { x } else { zero }
+    })
+}
+
+macro_rules! choices_of_zero {
+    ($($test:ident: $float:ident, $prepare:expr;)*) => {$(
+        #[test]
+        fn $test() {
+            #[gpu_kernel]
+            fn kernel(input: &[$float; 16], output: &mut [$float; 16]) {
+                *output = choices(input.map($prepare), [0.0, -0.0]);
+            }
+
+            let (gpu, inputs) = (device(), [0.0, -0.0, 0.5, -0.5, 3.0, -3.0].map(|x| [x; 16]));
+            let mut found = gpu.zeros(inputs.len()).unwrap();
+            kernel(&gpu, &gpu.upload(&inputs).unwrap(), &mut found).unwrap();
+            for (input, found) in inputs.into_iter().zip(found.to_vec().unwrap()) {
+                let expected = choices(input.map($prepare), std::hint::black_box([0.0, -0.0]));
+                assert_eq!(found.map($float::to_bits), expected.map($float::to_bits), "{}", input[0]);
+            }
+        }
+    )*};
+}
+
+choices_of_zero! {
+    a_choice_between_a_single_and_zero_is_no_extreme: f32, f32::from;
+    a_choice_between_a_computed_single_and_zero_is_no_extreme: f32, f32::trunc;
+    a_choice_between_a_double_and_zero_is_no_extreme: f64, f64::from;
+    a_choice_between_a_computed_double_and_zero_is_no_extreme: f64, f64::trunc;
 }

@@ -333,6 +333,21 @@ fn no_minimum_is_taken_with_one() {
 }
 
 #[test]
+fn a_choice_of_zero_is_no_minimum() {
+    module!(|x: f32| -> f32 { if x < 0.0 { x } else { 0.0 } }).assert_counts(&[("min.f32", 0)]);
+    module!(|x: f64| -> f64 { if x < 0.0 { x } else { 0.0 } })
+        .assert_counts(&[("{ .reg .b64 %whole; min.f64", 0), ("min.f64", 0)]);
+}
+
+#[test]
+fn a_copy_is_compared_where_the_chosen_bits_change_their_width() {
+    scalar!(|x: f32| -> u8 { (if x > -0.0 { -0.0 } else { x }).to_bits() as u8 })
+        .assert_counts(&[("{ .reg .b32 %left; add.rn.f32", 1)]);
+    scalar!(|x: u64| -> u64 { if f32::from_bits(x as u32) > 0.0 { 0 } else { x } })
+        .assert_counts(&[("{ .reg .b32 %left; add.rn.f32", 1)]);
+}
+
+#[test]
 fn a_negative_zero_is_chosen_as_bits() {
     scalar!(|x: [f32; 2]| -> f32 { x[1] / if x[0] < x[1] { 1.0 } else { -0.0 } })
         .assert_counts(&[("selp.f32", 0), ("selp.b32", 1)]);
@@ -348,10 +363,10 @@ fn a_doubling_that_llvm_did_not_fuse_is_rounded() {
 }
 
 #[test]
-fn the_high_half_of_a_product_comes_from_the_whole_where_it_joins_a_wide_sum() {
+fn the_high_half_of_a_product_comes_from_the_whole() {
     scalar!(|x: [u64; 2]| -> u64 { u64::from(x[0] as u32 / 641).wrapping_sub(x[1]) })
         .assert_counts(&[("mul.hi.u32", 0), ("{ .reg .b64 %whole; mul.wide.u32", 1)]);
-    scalar!(|x: u32| -> u32 { x / 641 }).assert_counts(&[("mul.hi.u32", 1)]);
+    scalar!(|x: i32| -> i32 { x / 641 }).assert_counts(&[("mul.hi.s32", 0)]);
 }
 
 #[test]

@@ -62,7 +62,12 @@ pub(super) fn break_up(module: &Module) {
     for instruction in module.functions().flat_map(Value::instructions) {
         match instruction.opcode() {
             Some(Opcode::ShiftLeft | Opcode::ShiftRight) => shift(instruction),
-            Some(Opcode::Select) if has_roots => nan_beside_root(instruction),
+            Some(Opcode::Select) => {
+                zero_beside_compared(instruction);
+                if has_roots {
+                    nan_beside_root(instruction);
+                }
+            }
             _ => {}
         }
     }
@@ -101,7 +106,19 @@ fn comes_from_more_than<'m>(bits: u32, amount: Value<'m>) -> bool {
 
 /// LLVM takes `if x < 0.0 { NAN } else { x.sqrt() }` for the root alone, whose NaN is another one.
 fn nan_beside_root(select: Value) {
-    for (at, _) in select.operands().enumerate().filter(|(_, operand)| operand.is_constant_nan()) {
-        select.hide_operand(at);
+    for (at, operand) in select.operands().enumerate() {
+        if operand.float_constant().is_some_and(f64::is_nan) {
+            select.hide_operand(at);
+        }
+    }
+}
+
+/// LLVM takes `if x < 0.0 { x } else { 0.0 }` for a minimum, which gives `-0.0` for that `x`.
+fn zero_beside_compared(select: Value) {
+    let [test, first, second] = Vec::from_iter(select.operands())[..] else { return };
+    for (at, own, other) in [(1, first, second), (2, second, first)] {
+        if own.float_constant() == Some(0.0) && test.operands().any(|compared| compared == other) {
+            select.hide_operand(at);
+        }
     }
 }

@@ -115,8 +115,8 @@ impl<'m> Value<'m> {
         (self.kind() == Some(Kind::Integer)).then(|| call!(LLVMConstIntGetZExtValue(self.0)))
     }
 
-    pub(crate) fn is_constant_nan(self) -> bool {
-        self.kind() == Some(Kind::Float) && call!(LLVMConstRealGetDouble(self.0, &mut 0)).is_nan()
+    pub(crate) fn float_constant(self) -> Option<f64> {
+        (self.kind() == Some(Kind::Float)).then(|| call!(LLVMConstRealGetDouble(self.0, &mut 0)))
     }
 
     pub(crate) fn users(self) -> impl Iterator<Item = Self> {

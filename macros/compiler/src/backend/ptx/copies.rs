@@ -26,6 +26,18 @@ impl<'a> Statement<'a> {
         let (result, sources) = operands.split_once(end_of_result).unwrap_or_default();
         Some(Self { operation, forms, result, sources })
     }
+
+    /// Whether all or half of its result may be a copy. `ptxas` does 64 bits in halves, of which one may be zero.
+    fn may_copy(&self) -> bool {
+        let is_wide = self.forms.ends_with("64");
+        match self.operation {
+            "mov" | "cvt" | "selp" | "prmt" | "bfe" => true,
+            "shr" if self.sources.ends_with(" 16") => true,
+            "shl" | "shr" => is_wide && self.sources.ends_with(" 32"),
+            "and" | "or" | "xor" => is_wide,
+            _ => false,
+        }
+    }
 }
 
 /// The registers that a `chosen` statement may read, with their copies and halves.
@@ -63,9 +75,7 @@ fn trace<'a>(&ReadBy { chosen, ref lines, has_calls, .. }: &ReadBy<'a>) -> HashS
             pending.extend(registers(result).chain(registers(sources)));
         } else if chosen(&statement) {
             pending.extend(registers(sources));
-        } else if matches!(operation, "mov" | "cvt" | "selp" | "prmt" | "bfe")
-            || (operation == "shr" && sources.ends_with(" 16"))
-        {
+        } else if statement.may_copy() {
             for source in registers(sources).filter(|source| !source.starts_with("%p")) {
                 for result in registers(result) {
                     copies.entry(source).or_default().push(result);

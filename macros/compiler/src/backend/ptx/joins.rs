@@ -5,9 +5,7 @@ use super::instruction::Instruction;
 use super::{Line, instructions};
 
 pub(super) struct Joins<'a> {
-    /// The registers that may be part of a sum or a difference in 64 bits.
-    summed: ReadBy<'a>,
-    /// Those that may become a float, as numbers without a sign.
+    /// The registers that may become a float, as numbers without a sign.
     converted: ReadBy<'a>,
     has_signed_extremes: bool,
     has_carries: bool,
@@ -15,16 +13,12 @@ pub(super) struct Joins<'a> {
 
 impl<'a> Joins<'a> {
     pub(super) fn of(lines: &[Line<'a>], has_calls: bool) -> Self {
-        let texts = || lines.iter().map(|line| line.text);
         let has = |names: [&str; 2]| instructions(lines).any(|found| names.contains(&found.name));
-        let sums =
-            |it: &Statement| matches!(it.operation, "add" | "sub") && it.forms.ends_with("s64");
         let converts = |it: &Statement| {
             it.operation == "cvt" && it.forms.starts_with("rn.") && it.forms.contains(".u")
         };
         Self {
-            summed: ReadBy::new(sums, texts(), has_calls),
-            converted: ReadBy::new(converts, texts(), has_calls),
+            converted: ReadBy::new(converts, lines.iter().map(|line| line.text), has_calls),
             has_signed_extremes: has(["min.s32", "max.s32"]),
             has_carries: has(["addc.cc.s64", "subc.cc.s64"]),
         }
@@ -38,13 +32,11 @@ impl<'a> Joins<'a> {
             ("neg.s32", [source]) if self.has_signed_extremes => Some(negated(32, result, source)),
             // Two sums with carries become one, and the first carry is not negated with the rest of its sum.
             ("neg.s64", [source]) if self.has_carries => Some(negated(64, result, source)),
-            // The product gets the negated number as an addend, and so borrows when that is zero.
-            ("mul.hi.u32" | "mul.hi.s32", [left, right]) if self.summed.contains(result) => {
-                Some(format!(
-                    "\t{{ .reg .b64 %whole; mul.wide.{ty} %whole, {left}, {right}; \
+            // In a wide difference, the product gets the negated number as an addend, and so borrows when that is zero.
+            ("mul.hi.u32" | "mul.hi.s32", [left, right]) => Some(format!(
+                "\t{{ .reg .b64 %whole; mul.wide.{ty} %whole, {left}, {right}; \
                      .reg .b32 %low; mov.b64 {{%low, {result}}}, %whole; }}"
-                ))
-            }
+            )),
             // The conversion reads the field itself, and takes it to have a sign.
             ("bfe.s32", [source, start, len]) if self.converted.contains(result) => {
                 let (start, len) = (start.parse::<u32>().ok()?, len.parse::<u32>().ok()?);

@@ -14,8 +14,6 @@ const ARITHMETIC: [&str; 20] = [
 pub(super) struct Registers<'a> {
     /// Their bits may be stored, or looked at.
     pub seen: HashSet<&'a str>,
-    /// They are handed on, unchanged but for the sign, to one that is seen.
-    passed_on: HashSet<&'a str>,
     /// They are the result of arithmetic on floats.
     computed: HashSet<&'a str>,
     /// They are set in some other way too, or only so.
@@ -51,7 +49,6 @@ impl<'a> Registers<'a> {
             for &(source, result) in moves.iter().rev() {
                 if all.seen.contains(result) {
                     is_growing |= all.seen.insert(source);
-                    all.passed_on.insert(source);
                 }
             }
         }
@@ -72,10 +69,10 @@ impl<'a> Registers<'a> {
         self.rivals.get(register).into_iter().flatten().any(|rival| self.may_be(rival, literal))
     }
 
-    /// Whether it may hold a NaN whose bits Rust fixes, and hand that on to be seen.
+    /// Whether it may hold a NaN whose bits Rust fixes, and those may be seen.
     pub(super) fn passes_a_nan_on(&self, register: &str) -> bool {
         let is_only_computed = self.computed.contains(register) && !self.copied.contains(register);
-        self.passed_on.contains(register) && !is_only_computed
+        self.seen.contains(register) && !is_only_computed
     }
 
     fn note(
@@ -94,6 +91,10 @@ impl<'a> Registers<'a> {
             return;
         }
         self.copied.insert(result);
+        // To `ptxas` this is the wider register, which may be seen.
+        if instruction.name == "cvt.u32.u64" {
+            self.seen.insert(result);
+        }
         if let ("selp", &[_, first, second, _]) = (operation, instruction.operands()) {
             self.rivals.entry(first).or_default().push(second);
             self.rivals.entry(second).or_default().push(first);
