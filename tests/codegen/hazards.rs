@@ -97,6 +97,12 @@ fn panics_need_no_stack_and_do_not_trap() {
     );
 }
 
+#[test]
+fn the_texts_of_a_panic_are_copied_by_loops_that_stay_rolled() {
+    let ptx = Ptx::of(|on, cpu| may_panic(on, &cpu.zeros(1)?, &cpu.zeros(1)?, &mut cpu.zeros(1)?));
+    ptx.assert_counts(&[("st.volatile.b8", 2), (".pragma \"nounroll\"", 2)]);
+}
+
 #[gpu_kernel]
 fn scaled_gather(#[index] i: usize, a: f32, x: &[f32], y: &mut f32) {
     *y += a * x[i];

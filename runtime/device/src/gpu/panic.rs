@@ -111,9 +111,11 @@ unsafe fn copy_text(to: *mut [u8; FAULT_TEXT], from: *const u8, len: usize) {
     while at < FAULT_TEXT {
         // SAFETY: the caller passes `len` readable bytes, and `at` is within the field.
         unsafe {
+            // Unrolled, this is a quarter of the driver's work on a small kernel.
+            asm!(".pragma \"nounroll\";");
             let byte = if at < len { *from.add(at) } else { 0 };
             to.cast::<u8>().add(at).write_volatile(byte);
-            // Hides the count, so that the loop stays rolled and needs few registers.
+            // Hides the count, so that LLVM leaves the loop rolled too.
             asm!("add.u64 {0}, {0}, 1;", inout(reg64) at, options(pure, nomem));
         }
     }
