@@ -198,6 +198,32 @@ answers! {
     a_loop_ends_at_the_greatest_signed_number {
         |x: [u32; 2]| -> u32 { last_of_countdown(x[0] as u16, x[1]) } [7, 0] => 1 << 31, [4, 0] => 1 << 31, [5, 9] => 9;
     }
+    a_loop_goes_on_while_its_counter_wraps {
+        |x: u32| -> u32 { steps_while(x, 62u32, |at| at.wrapping_sub(1), |at| at < x) } u32::MAX - 2 => 63, 0xa000_0000 => 63, 99 => 63;
+        |x: u32| -> u32 { steps_while(x, 0u32, |at| at.wrapping_add(0x6000_0000), |at| at < x) } 0xd000_0000 => 5, 0x7000_0000 => 2;
+        |x: [i32; 2]| -> u32 { steps_while(3, x[0], |at| at.wrapping_add(1 << 28), |at| at < x[1]) } [i32::MIN, 7 << 28] => 15, [i32::MAX - (1 << 28), -(1 << 30)] => 1;
+        |x: u32| -> u32 { steps_while(3, x, |at| at.wrapping_add(0x6000_0001), |at| at != 0) } 0x3fff_fffe => 2, 0x9fff_ffff => 1, 0x1fff_fffb => 5;
+        |x: u64| -> u32 { steps_while(3, 62u64, |at| at.wrapping_sub(1), |at| at < x) } u64::MAX - 2 => 63, 99 => 63;
+    }
+}
+
+/// The steps of a loop that tests its counter after each. They are counted so that no compiler finds a formula.
+#[inline(always)]
+fn steps_while<T: Copy>(
+    seed: u32,
+    mut at: T,
+    step: impl Fn(T) -> T,
+    goes_on: impl Fn(T) -> bool,
+) -> u32 {
+    let mut bits = u64::from(seed | 1);
+    loop {
+        (at, bits) = (step(at), bits.rotate_left(1));
+        if !goes_on(at) {
+            return (0..64)
+                .find(|&steps| u64::from(seed | 1).rotate_left(steps) == bits)
+                .unwrap_or(64);
+        }
+    }
 }
 
 /// The host's optimiser has the same fault, so there it must not see the constant.

@@ -227,8 +227,31 @@ fn only_a_loop_that_may_end_near_the_greatest_signed_number_is_kept_from_unrolli
         all
     });
     assert!(ptx.0.contains("%apart"), "{}", ptx.0);
+    let ptx = scalar!(|x: u32| -> u32 {
+        let (mut at, mut all) = (x, 3u32);
+        while at != 0 {
+            (at, all) = (at.wrapping_add(0x6000_0001), all.rotate_left(all) ^ at);
+        }
+        all
+    });
+    assert!(ptx.0.contains("%apart"), "{}", ptx.0);
     let ptx = scalar!(|x: u64| -> u64 { (0..x).fold(0, |all, i| all.rotate_left(all as u32) ^ i) });
     assert!(ptx.0.contains("bra") && !ptx.0.contains("%apart"), "{}", ptx.0);
+}
+
+#[test]
+fn no_loop_goes_on_by_a_plain_test_of_its_counters_order() {
+    let ptx = scalar!(|x: [u32; 2]| -> u32 {
+        let (mut at, mut all) = (x[0], 3u32);
+        while at < x[1] {
+            (at, all) = (at.wrapping_sub(1), all.rotate_left(all) ^ at);
+        }
+        all
+    });
+    // LLVM 23 may negate the branch itself, which does as well.
+    let (body, _) = ptx.0.rsplit_once(" bra").unwrap();
+    let last = Vec::from_iter(body.lines().rev().take(3)).concat();
+    assert!(last.contains("not.pred") || last.contains("@!"), "{}", ptx.0);
 }
 
 #[gpu_kernel]
