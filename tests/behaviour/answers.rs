@@ -166,6 +166,13 @@ answers! {
     two_bytes_are_swapped {
         |x: u16| -> [u16; 2] { [x.swap_bytes(), x.reverse_bits()] } 0x7fff => [0xff7f, 0xfffe], 0x0180 => [0x8001, 0x0180];
     }
+    each_half_of_a_packed_word_arrives {
+        |x: [u16; 4]| -> [u16; 2] { [if x[0] == 0 { x[1] } else { x[3] }, (f64::from(x[2]) / 3.0).to_bits() as u16] } [0, 7, 1, 9] => [7, 0x5555], [1, 7, 5, 9] => [9, 0xaaab];
+        |x: [u32; 2]| -> [u16; 4] {
+            let product = u64::from(x[0]) * u64::from(x[1]);
+            [product as u16, x[1] as u16, (product >> 16) as u16, (product >> 32) as u16]
+        } [0x1234_5678, 0x101] => [0xce78, 0x101, 0x468a, 0x12];
+    }
     a_loop_over_16_bits_ends {
         |x: [u16; 2]| -> u32 { last_unskipped(x[0], x[1].into()) } [5, 1] => 9, [5, 0] => 0, [0, 0] => 9;
     }

@@ -62,6 +62,24 @@ fn two_bytes_are_swapped_by_arithmetic() {
 }
 
 #[test]
+fn halves_are_packed_in_forms_that_ptxas_makes_no_moves_of() {
+    let bytes = module!(|x: u8| -> u8 { x / 3 }).entry("kernel_wide");
+    assert!(bytes.0.contains("0x1054U") && !bytes.0.contains("0x5410U"), "{}", bytes.0);
+    scalar!(|x: [u16; 2]| -> u32 { u32::from(x[0] / 3) << 16 | u32::from(x[1] / 5) })
+        .assert_counts(&[("or.b32", 0), ("{ .reg .b32 %both", 1)]);
+    scalar!(|x: u64| -> u64 { (x / 3) << 48 | ((x / 5) & 0xffff) << 32 })
+        .assert_counts(&[("or.b64", 0), ("{ .reg .b64 %both", 1)]);
+}
+
+#[test]
+fn only_a_half_of_a_wide_result_is_copied_before_it_is_packed() {
+    let ptx = module!(|x: u16| -> u16 { (f64::from(x) / 3.0).to_bits() as u16 });
+    assert!(ptx.0.contains("{%own1, %own2}") && !ptx.0.contains(", {%rs"), "{}", ptx.0);
+    let ptx = module!(|x: u16| -> u16 { 1000 / x });
+    assert!(ptx.0.contains(", {%rs") && !ptx.0.contains("%own"), "{}", ptx.0);
+}
+
+#[test]
 fn no_integer_has_its_absolute_value_taken() {
     for ptx in [
         scalar!(|x: i32| -> i32 { x.wrapping_abs() }),

@@ -28,7 +28,7 @@ impl<'a> Statement<'a> {
     }
 
     /// Whether all or half of its result may be a copy. `ptxas` does 64 bits in halves, of which one may be zero.
-    fn may_copy(&self) -> bool {
+    pub(super) fn may_copy(&self) -> bool {
         let is_wide = self.forms.ends_with("64");
         match self.operation {
             "mov" | "cvt" | "selp" | "prmt" | "bfe" => true,
@@ -40,9 +40,10 @@ impl<'a> Statement<'a> {
     }
 }
 
-/// The registers that a `chosen` statement may read, with their copies and halves.
-pub(super) struct ReadBy<'a> {
+/// The registers that a `chosen` statement may read or make, with their copies and halves.
+pub(super) struct Traced<'a> {
     chosen: fn(&Statement) -> bool,
+    is_from_results: bool,
     lines: Vec<&'a str>,
     /// Whether `ptxas` may join this function and another.
     has_calls: bool,
@@ -50,13 +51,27 @@ pub(super) struct ReadBy<'a> {
     found: OnceCell<HashSet<&'a str>>,
 }
 
-impl<'a> ReadBy<'a> {
-    pub(super) fn new(
+impl<'a> Traced<'a> {
+    pub(super) fn read_by(
         chosen: fn(&Statement) -> bool,
         lines: impl Iterator<Item = &'a str>,
         has_calls: bool,
     ) -> Self {
-        Self { chosen, lines: lines.collect(), has_calls, found: OnceCell::new() }
+        Self {
+            chosen,
+            is_from_results: false,
+            lines: lines.collect(),
+            has_calls,
+            found: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn made_by(
+        chosen: fn(&Statement) -> bool,
+        lines: impl Iterator<Item = &'a str>,
+        has_calls: bool,
+    ) -> Self {
+        Self { is_from_results: true, ..Self::read_by(chosen, lines, has_calls) }
     }
 
     pub(super) fn contains(&self, register: &str) -> bool {
@@ -64,7 +79,9 @@ impl<'a> ReadBy<'a> {
     }
 }
 
-fn trace<'a>(&ReadBy { chosen, ref lines, has_calls, .. }: &ReadBy<'a>) -> HashSet<&'a str> {
+fn trace<'a>(
+    &Traced { chosen, is_from_results, ref lines, has_calls, .. }: &Traced<'a>,
+) -> HashSet<&'a str> {
     let (mut pending, mut copies) = (Vec::new(), HashMap::<_, Vec<_>>::new());
     for statement in lines.iter().flat_map(|line| line.split(';')).filter_map(Statement::parse) {
         let Statement { operation, forms, result, sources } = statement;
@@ -74,7 +91,7 @@ fn trace<'a>(&ReadBy { chosen, ref lines, has_calls, .. }: &ReadBy<'a>) -> HashS
         if is_passed {
             pending.extend(registers(result).chain(registers(sources)));
         } else if chosen(&statement) {
-            pending.extend(registers(sources));
+            pending.extend(registers(if is_from_results { result } else { sources }));
         } else if statement.may_copy() {
             for source in registers(sources).filter(|source| !source.starts_with("%p")) {
                 for result in registers(result) {

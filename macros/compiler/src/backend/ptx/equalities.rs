@@ -3,11 +3,11 @@
 //! Past `if x == 5`, `ptxas` writes 5 in place of `x`, and forgets how the instruction there reads it. So
 //! `y & !x` becomes `y & 5`, and the upper half of `x` becomes 5 too. It learns nothing from a test of order.
 
-use super::copies::{ReadBy, Statement};
+use super::copies::{Statement, Traced};
 use super::instruction::Instruction;
 
 /// The registers of a function that may be read inverted or in halves, and their copies and halves.
-pub(super) struct Exposed<'a>(ReadBy<'a>);
+pub(super) struct Exposed<'a>(Traced<'a>);
 
 impl<'a> Exposed<'a> {
     pub(super) fn of(lines: impl Iterator<Item = &'a str>, has_calls: bool) -> Self {
@@ -20,7 +20,7 @@ impl<'a> Exposed<'a> {
             "mov" if result.starts_with('{') => true,
             _ => forms.ends_with("x2") || forms.contains("f16"),
         };
-        Self(ReadBy::new(exposes, lines, has_calls))
+        Self(Traced::read_by(exposes, lines, has_calls))
     }
 
     /// The instruction as a test of order, if it tests one of these registers for equality.

@@ -9,6 +9,10 @@ use std::collections::{HashMap, HashSet};
 
 pub(super) const FLOAT_ONES: [&str; 2] = ["0f3F800000", "0d3FF0000000000000"];
 
+/// Sets `%zero` to a zero that `ptxas` cannot know.
+pub(super) const UNKNOWN_ZERO: &str =
+    ".reg .b32 %zero; mov.u32 %zero, %dynamic_smem_size; shr.u32 %zero, %zero, 31;";
+
 /// Each register that may be such a choice, with whether it is a float's.
 pub(super) struct Flags<'a>(HashSet<(&'a str, bool)>);
 
@@ -65,11 +69,9 @@ impl<'a> Flags<'a> {
                 );
             }
         }
-        (!hiding.is_empty()).then(|| format!(
-            "\t{{ .reg .b32 %zero; mov.u32 %zero, %dynamic_smem_size; shr.u32 %zero, %zero, 31; {hiding}{} {}; }}",
-            instruction.name,
-            operands.join(", ")
-        ))
+        (!hiding.is_empty()).then(|| {
+            format!("\t{{ {UNKNOWN_ZERO} {hiding}{} {}; }}", instruction.name, operands.join(", "))
+        })
     }
 }
 

@@ -1,12 +1,12 @@
 //! Integer instructions that `ptxas` joins wrongly to one that reads their result.
 
-use super::copies::{ReadBy, Statement};
+use super::copies::{Statement, Traced};
 use super::instruction::Instruction;
 use super::{Line, instructions};
 
 pub(super) struct Joins<'a> {
     /// The registers that may become a float, as numbers without a sign.
-    converted: ReadBy<'a>,
+    converted: Traced<'a>,
     has_signed_extremes: bool,
     has_carries: bool,
 }
@@ -18,7 +18,7 @@ impl<'a> Joins<'a> {
             it.operation == "cvt" && it.forms.starts_with("rn.") && it.forms.contains(".u")
         };
         Self {
-            converted: ReadBy::new(converts, lines.iter().map(|line| line.text), has_calls),
+            converted: Traced::read_by(converts, lines.iter().map(|line| line.text), has_calls),
             has_signed_extremes: has(["min.s32", "max.s32"]),
             has_carries: has(["addc.cc.s64", "subc.cc.s64"]),
         }

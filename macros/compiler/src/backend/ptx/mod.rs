@@ -12,6 +12,7 @@ mod joins;
 mod loops;
 mod narrow;
 mod orders;
+mod packs;
 mod parameters;
 mod quicker;
 mod registers;
@@ -24,6 +25,7 @@ use integers::Sums;
 use joins::Joins;
 use loops::Counters;
 use orders::Unsigned;
+use packs::Packs;
 use registers::Registers;
 use std::borrow::Cow;
 
@@ -39,7 +41,7 @@ fn mended(function: &str, has_calls: bool) -> String {
     let lines = Vec::from_iter(lines(function));
     let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
     let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
-    let joins = Joins::of(&lines, has_calls);
+    let (joins, packs) = (Joins::of(&lines, has_calls), Packs::of(&lines, has_calls));
     let mend = |instruction: &Instruction| {
         (flags.hidden(instruction).or_else(|| narrow::mended(instruction)))
             .or_else(|| integers::absolute_by_sign(instruction))
@@ -48,6 +50,7 @@ fn mended(function: &str, has_calls: bool) -> String {
             .or_else(|| sums.in_halves(instruction))
             .or_else(|| counters.end_apart(instruction))
             .or_else(|| floats::mended(instruction, &registers))
+            .or_else(|| packs.mended(instruction))
     };
     let first = Vec::from_iter(lines.iter().map(|line| {
         let instruction = line.instruction.as_ref();

@@ -2,16 +2,16 @@
 //!
 //! Past `if x < y` in `i32`, `ptxas` takes `x < y` in `u32` to be true too, and the other way round.
 
-use super::copies::{ReadBy, Statement};
+use super::copies::{Statement, Traced};
 use super::instruction::Instruction;
 
 /// The registers of a function whose order may be tested without a sign.
-pub(super) struct Unsigned<'a>(ReadBy<'a>);
+pub(super) struct Unsigned<'a>(Traced<'a>);
 
 impl<'a> Unsigned<'a> {
     pub(super) fn of(lines: impl Iterator<Item = &'a str>, has_calls: bool) -> Self {
         let is_test = |it: &Statement| it.operation == "setp" && order(it.forms, 'u').is_some();
-        Self(ReadBy::new(is_test, lines, has_calls))
+        Self(Traced::read_by(is_test, lines, has_calls))
     }
 
     /// A signed test of such registers, as an unsigned one of other values.
