@@ -155,25 +155,6 @@ fn a_check_that_a_loop_does_not_change_stays_out_of_it_and_an_address_comes_befo
     assert!(before_store.contains("bra") || before_store.ends_with(':'), "{}", entry.0);
 }
 
-#[gpu_kernel(block = 32, domain = 32)]
-fn two_rows(block: ThreadBlock, first: usize, second: usize, to: Scatter2<u32>) {
-    for y in [first, second] {
-        to.get((block.rank(), y)).inspect(|out| out.set(1));
-    }
-}
-
-#[test]
-fn the_rows_of_a_view_are_found_from_its_pitch_in_bytes() {
-    let ptx = Ptx::of(|on, cpu| two_rows(on, 0, 1, &mut cpu.zeros(1)?.shaped_mut((1, 1))?));
-    let entry = ptx.entry("two_rows");
-    let lines = Vec::from_iter(entry.0.lines());
-    let rows = lines.windows(3).filter(|lines| {
-        let names = ["\tshl.b64", "\tmul.lo.s64", "\tadd.s64"];
-        lines.iter().zip(names).all(|(line, name)| line.starts_with(name))
-    });
-    assert_eq!(rows.count(), 2, "{}", entry.0);
-}
-
 #[gpu_kernel]
 fn gated(gate: &f32, up: &f32, out: &mut f32) {
     *out = gate * up;

@@ -14,7 +14,6 @@ pub(super) fn quicker(function: &str) -> String {
     let read = Function::of(function);
     read.flush_roots(&mut lines);
     read.keep_tests_ahead_of_loops(&mut lines);
-    read.scale_pitches_first(&mut lines);
     read.find_addresses_ahead_of_tests(&mut lines);
     lines.into_iter().flat_map(|line| [line, "\n".into()]).collect()
 }
@@ -102,34 +101,6 @@ impl<'a> Function<'a> {
             Some(*depth)
         };
         changes.into_iter().scan(0, add).collect()
-    }
-
-    /// LLVM finds a row as `(y * pitch) << 2`. Written `y * (pitch << 2)`, the rows of a view share the shift, and
-    /// `ptxas` joins each product to its sum.
-    fn scale_pitches_first(&self, lines: &mut [String]) {
-        let is_parameter = |register: &&str| {
-            let first = self.mentions.get(register).and_then(|all| self.instruction(all[0]));
-            first.is_some_and(|it| it.name.starts_with("ld.param."))
-        };
-        let mut rows = HashMap::<_, Vec<_>>::new();
-        for (at, product) in self.instructions().filter(|(_, it)| it.name == "mul.lo.s64") {
-            if let Some(shift) = self.instruction(at + 1).filter(|it| it.name == "shl.b64")
-                && let &[elements, left, right] = product.operands()
-                && let &[bytes, shifted, amount] = shift.operands()
-                && shifted == elements
-                && self.mentions.get(elements).is_some_and(|all| all == &[at, at + 1])
-                && let Some(pitch) = [right, left].into_iter().find(is_parameter)
-            {
-                let y = if pitch == right { left } else { right };
-                rows.entry((pitch, amount)).or_default().push((at, elements, bytes, y));
-            }
-        }
-        for ((pitch, amount), rows) in rows.into_iter().filter(|(_, rows)| rows.len() > 1) {
-            for (at, scaled, bytes, y) in rows {
-                lines[at] = format!("\tshl.b64 {scaled}, {pitch}, {amount};");
-                lines[at + 1] = format!("\tmul.lo.s64 {bytes}, {y}, {scaled};");
-            }
-        }
     }
 
     /// Where a test skips just a load or a store, the address is worked out first. `ptxas` would read the buffer's
