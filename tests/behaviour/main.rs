@@ -26,6 +26,7 @@ mod numbers;
 mod panics;
 mod pipelines;
 mod processes;
+mod rows;
 mod scopes;
 mod sharing;
 mod soundness;

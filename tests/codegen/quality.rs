@@ -155,6 +155,35 @@ fn a_check_that_a_loop_does_not_change_stays_out_of_it_and_an_address_comes_befo
     assert!(before_store.contains("bra") || before_store.ends_with(':'), "{}", entry.0);
 }
 
+#[gpu_kernel(block = (32, 8), domain = (32, 8))]
+fn four_rows(
+    block: ThreadBlock,
+    from: Slice2<f32>,
+    #[shared] tile: Shared<[[f32; 32]; 32]>,
+    out: Scatter<f32>,
+) {
+    let (thread, y) = (block.thread(), block.index().y * 32);
+    for row in (0..4).map(|step| thread.y + 8 * step) {
+        if let Some(&value) = from.get((thread.x, y + row)) {
+            tile[row][thread.x].set(value);
+        }
+    }
+    block.sync();
+    out.get(0).inspect(|out| out.set(tile[thread.x][thread.y].get()));
+}
+
+#[test]
+fn rows_copied_to_a_tile_share_a_product_and_the_test_of_their_column_and_do_not_branch() {
+    let ptx = Ptx::of(|on, cpu| four_rows(on, &cpu.zeros(1)?.shaped((1, 1))?, &mut cpu.zeros(1)?));
+    let entry = ptx.entry("four_rows");
+    let predicated =
+        entry.0.lines().filter(|line| line.starts_with("\t@") && line.contains("ld.global"));
+    assert_eq!(predicated.count(), 4, "{}", entry.0);
+    // One test for each row, and one for the column.
+    let (before_barrier, _) = entry.0.split_once("barrier.sync").unwrap();
+    Ptx(before_barrier).assert_counts(&[("mul.lo.s64", 1), ("setp.", 5)]);
+}
+
 #[gpu_kernel]
 fn gated(gate: &f32, up: &f32, out: &mut f32) {
     *out = gate * up;

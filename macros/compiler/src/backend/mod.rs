@@ -2,6 +2,7 @@
 //!
 //! `pipeline` does the work, in the process that `process` starts and talks to by `message`.
 
+mod layout;
 mod library;
 mod llvm;
 mod local_atomics;
@@ -13,6 +14,7 @@ mod process;
 mod products;
 mod ptx;
 mod roles;
+mod rows;
 mod statics;
 mod validate;
 

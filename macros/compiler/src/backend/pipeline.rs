@@ -3,7 +3,9 @@
 use super::llvm::{Arena, Linkage, Machine, Module, Value};
 use super::roles::{self, HandOver};
 use super::{Answer, Fault, Job, Problem};
-use super::{library, local_atomics, passes, patterns, products, ptx, statics, validate};
+use super::{
+    layout, library, local_atomics, passes, patterns, products, ptx, rows, statics, validate,
+};
 use crate::image::{self, Target};
 use crate::interface::{Emitted, Options, Outline};
 use crate::names::{
@@ -164,6 +166,8 @@ impl<'c> Unit<'_, 'c> {
             rename(&module, symbol, name);
         }
         patterns::break_up(&module);
+        rows::share_products(&module);
+        layout::put_bodies_after_tests(&module);
         locate_in_slice(&module);
         let machine = machine(target, statics::has_unaligned_pointer(&module).then_some(71));
         let mut ptx = ptx::finish(&module.into_ptx(&machine)?);

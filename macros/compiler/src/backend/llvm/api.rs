@@ -83,6 +83,7 @@ api! {
     LLVMGetFirstBasicBlock(Ref) -> Ref;
     LLVMGetNextBasicBlock(Ref) -> Ref;
     LLVMGetBasicBlockTerminator(Ref) -> Ref;
+    LLVMMoveBasicBlockAfter(Ref, Ref);
     LLVMGetNumSuccessors(Ref) -> c_uint;
     LLVMGetSuccessor(Ref, c_uint) -> Ref;
     LLVMGetFirstInstruction(Ref) -> Ref;
@@ -166,6 +167,10 @@ api! {
     LLVMPositionBuilderBeforeInstrAndDbgRecords(Ref, Ref);
     LLVMBuildFence(Ref, c_int, c_int, Text) -> Ref;
     LLVMBuildBinOp(Ref, c_int, Ref, Ref, Text) -> Ref;
+    LLVMInt8TypeInContext(Ref) -> Ref;
+    LLVMBuildGEP2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
+    LLVMGetGEPSourceElementType(Ref) -> Ref;
+    LLVMGetIsDisjoint(Ref) -> c_int;
     LLVMBuildIntCast2(Ref, Ref, Ref, c_int, Text) -> Ref;
     LLVMSetOperand(Ref, c_uint, Ref);
     LLVMSetNSW(Ref, c_int);

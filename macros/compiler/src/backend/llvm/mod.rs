@@ -7,6 +7,7 @@
 #![allow(unused_unsafe)] // One call's result is often another's argument.
 
 mod api;
+mod arithmetic;
 mod machine;
 mod module;
 mod numbers;

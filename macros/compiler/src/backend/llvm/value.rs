@@ -9,7 +9,7 @@ pub(super) const SHARED_SPACE: u32 = 3;
 /// The attribute index that means the function itself. Parameters count from 1.
 const FUNCTION: u32 = u32::MAX;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Value<'m>(Ref, PhantomData<&'m ()>);
 
 impl<'m> Value<'m> {
@@ -35,7 +35,7 @@ impl<'m> Value<'m> {
         self.of_kind(&[Kind::Function, Kind::Variable])
     }
 
-    fn arena(self) -> Ref {
+    pub(super) fn arena(self) -> Ref {
         call!(LLVMGetTypeContext(call!(LLVMTypeOf(self.0))))
     }
 
@@ -337,6 +337,13 @@ impl<'m> Value<'m> {
         self.kind() == Some(Kind::InlineAsm) && call!(LLVMGetInlineAsmHasSideEffects(self.0)) != 0
     }
 
+    /// The last instruction of its block, if it is an instruction.
+    pub(crate) fn terminator(self) -> Option<Self> {
+        (self.kind() == Some(Kind::Instruction)).then(|| {
+            Self::new(call!(LLVMGetBasicBlockTerminator(call!(LLVMGetInstructionParent(self.0)))))
+        })
+    }
+
     /// The last instructions of the blocks that this one's block leads to.
     pub(crate) fn next_terminators(self) -> Vec<Self> {
         let terminator = |block| call!(LLVMGetBasicBlockTerminator(block));
@@ -344,6 +351,16 @@ impl<'m> Value<'m> {
         (0..call!(LLVMGetNumSuccessors(own)))
             .map(|index| Self::new(terminator(call!(LLVMGetSuccessor(own, index)))))
             .collect()
+    }
+
+    /// Lists this one's block straight after that of `other`, which is in the same function.
+    pub(crate) fn move_block_after(self, other: Value) {
+        assert!(
+            self.function().is_some() && self.function() == other.function(),
+            "not in one function"
+        );
+        let block = |instruction: Value| call!(LLVMGetInstructionParent(instruction.0));
+        call!(LLVMMoveBasicBlockAfter(block(self), block(other)));
     }
 
     /// The file, line and column, which are empty without debug information.

@@ -2,6 +2,7 @@
 
 use super::instruction::{Instruction, registers};
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// The exponent of 2^-64. A sum with a constant that large, also a fused one, is zero or a normal number.
 const LEAST_EXPONENT: u32 = 63;
@@ -15,7 +16,7 @@ pub(super) fn quicker(function: &str) -> String {
     read.flush_roots(&mut lines);
     read.keep_tests_ahead_of_loops(&mut lines);
     read.find_addresses_ahead_of_tests(&mut lines);
-    lines.into_iter().flat_map(|line| [line, "\n".into()]).collect()
+    lines.into_iter().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n".into()]).collect()
 }
 
 struct Function<'a> {
@@ -106,43 +107,56 @@ impl<'a> Function<'a> {
     /// Where a test skips just a load or a store, the address is worked out first. `ptxas` would read the buffer's
     /// pointer only after the test, and would keep a branch where a predicate does.
     fn find_addresses_ahead_of_tests(&self, lines: &mut [String]) {
-        let mut jumps = HashMap::<_, usize>::new();
-        for label in self.lines.iter().filter_map(|line| branch_target(line)) {
-            *jumps.entry(label).or_default() += 1;
-        }
-        let target = |at: usize| branch_target(self.lines.get(at)?);
-        let label = |at: usize| self.lines.get(at)?.strip_suffix(':');
-        let run = |start: usize, is_wanted: fn(&str) -> bool| {
-            start
-                + (start..)
-                    .take_while(|&at| self.instruction(at).is_some_and(|it| is_wanted(it.name)))
-                    .count()
-        };
-        for branch in (0..self.lines.len()).filter(|&at| self.lines[at].starts_with("\t@")) {
-            let Some(taken) = target(branch) else { continue };
-            // LLVM may jump to the access, and else past it.
-            let is_turned = label(branch + 2) == Some(taken) && jumps[taken] == 1;
-            let (start, past) = if is_turned {
-                (branch + 3, target(branch + 1))
-            } else {
-                (branch + 1, Some(taken))
-            };
-            let access = run(start, |name| matches!(name, "mul.lo.s64" | "shl.b64" | "add.s64"));
-            let end = run(access, |name| name.starts_with("ld.") || name.starts_with("st."));
+        for branch in 0..self.lines.len() {
+            let Some(Skipped { address, accesses }) = self.skipped_by(branch) else { continue };
             let is_used_only_here = |at: usize| {
                 let result = self.instruction(at).and_then(|it| it.result());
                 result.is_some_and(|result| {
-                    self.mentions[result].iter().all(|user| (at..end).contains(user))
+                    self.mentions[result].iter().all(|user| (at..accesses.end).contains(user))
                 })
             };
-            if (1..=MOST_SKIPPED_ACCESSES).contains(&(end - access))
-                && past.is_some()
-                && label(end) == past
-                && (start..access).all(is_used_only_here)
-            {
-                lines[branch..access].rotate_left(start - branch);
+            if address.into_iter().all(is_used_only_here) {
+                lines[branch..accesses.start].rotate_left(1);
+                predicate_copy(&mut lines[accesses.start - 1..accesses.end]);
             }
         }
+    }
+
+    /// What this line jumps over, if it is a test that skips only a few loads and stores.
+    fn skipped_by(&self, branch: usize) -> Option<Skipped> {
+        let past =
+            branch_target(self.lines[branch]).filter(|_| self.lines[branch].starts_with("\t@"))?;
+        let run = |start: usize, is_wanted: fn(&str) -> bool| {
+            let is_in_run = |&at: &usize| self.instruction(at).is_some_and(|it| is_wanted(it.name));
+            start..start + (start..).take_while(is_in_run).count()
+        };
+        let address = run(branch + 1, |name| {
+            matches!(name, "mul.lo.s64" | "mad.lo.s64" | "shl.b64" | "add.s64")
+        });
+        let accesses = run(address.end, |name| name.starts_with("ld.") || name.starts_with("st."));
+        let is_all = self.lines.get(accesses.end)?.strip_suffix(':') == Some(past);
+        (is_all && (1..=MOST_SKIPPED_ACCESSES).contains(&accesses.len()))
+            .then_some(Skipped { address, accesses })
+    }
+}
+
+/// The lines that a branch jumps over.
+struct Skipped {
+    address: Range<usize>,
+    accesses: Range<usize>,
+}
+
+/// A branch past a copy to or from shared memory becomes a predicate on its load and its store. `ptxas` would
+/// end with that too, but this way it starts the loads sooner.
+fn predicate_copy(lines: &mut [String]) {
+    let [branch, load, store] = lines else { return };
+    let copies = |from, to| load.starts_with(from) && store.starts_with(to);
+    if (copies("\tld.global.", "\tst.shared.") || copies("\tld.shared.", "\tst.global."))
+        && let Some((test, _)) = branch["\t@".len()..].split_once(' ')
+    {
+        let opposite = test.strip_prefix('!').map_or_else(|| format!("!{test}"), String::from);
+        [load, store].into_iter().for_each(|line| line.insert_str(1, &format!("@{opposite} ")));
+        branch.clear();
     }
 }
 
