@@ -41,6 +41,8 @@ fn of_float(bits: u32) -> u32 {
 /// segment is sorted instead. Where `x` holds the results of an earlier launch, `origins` holds their indices.
 #[gpu_kernel(
     block = (THREADS, 1),
+    // With one block on a multiprocessor, it takes a quarter longer.
+    min_blocks = 2,
     domain = (x.width().div_ceil(SEGMENT) * THREADS, x.height()),
     instances(T = [u32, i32, f32, F16, Bf16])
 )]
