@@ -41,6 +41,24 @@ fn runs_stop_at_the_views_edges() -> Result<()> {
 }
 
 #[gpu_kernel]
+fn runs_of_a_slice(#[index] at: usize, from: &[u32], run: &mut [u32; 4]) {
+    *run = Slice2::from(from).get_run((at % 12, at / 12), 99);
+}
+
+#[test]
+fn a_slice_is_a_view_of_one_row() -> Result<()> {
+    let gpu = device();
+    let (values, mut runs) = (gpu.upload(&Vec::from_iter(0..16))?, gpu.zeros(24)?);
+    for (start, end) in [(0, 8), (1, 10), (3, 3)] {
+        runs_of_a_slice(&gpu, &values.slice(start as usize..end as usize)?, &mut runs)?;
+        let element = |x: u32, y| if start + x < end && y == 0 { start + x } else { 99 };
+        let expected = (0..24).map(|at| [0, 1, 2, 3].map(|step| element(at % 12 + step, at / 12)));
+        assert_eq!(runs.to_vec()?, Vec::from_iter(expected), "{start}..{end}");
+    }
+    Ok(())
+}
+
+#[gpu_kernel]
 fn last_as_wide(from: Slice2<u32>, last: &mut u64) {
     *last = from.cast::<u64>().map_or(0, |wide| wide[(wide.width() - 1, wide.height() - 1)]);
 }

@@ -2,11 +2,15 @@
 
 use super::stored::Stored;
 use crate::sequence::number::Number;
-use crate::sequence::quads::{Quad, Quads};
+use crate::sequence::quads::Quad;
 use crate::sequence::tuning::reduce::{ROWS, THREADS, TILE};
+use core::array::from_fn;
 use warpfit::mma::Half;
 use warpfit::prelude::*;
 use warpfit::{Bf16, F16, Pair};
+
+/// How far apart a thread's quads lie.
+const STRIDE: usize = 4 * THREADS;
 
 #[derive(Clone, Copy, DeviceCopy)]
 pub(crate) enum Operation {
@@ -51,8 +55,8 @@ pub(crate) fn dot<T: Stored>(
     #[per_block] result: Option<&mut T::Wide>,
 ) {
     let mut total = T::Wide::ZERO;
-    for quads in tiles(block, share, x.len()) {
-        let (x, y) = (read(quads, x, T::Wide::ZERO), read(quads, y, T::Wide::ZERO));
+    for first in tiles(block, share, x.len()) {
+        let (x, y) = (read(first, x, T::Wide::ZERO), read(first, y, T::Wide::ZERO));
         let pairs = x.as_flattened().iter().zip(y.as_flattened());
         total = total.plus(pairs.fold(T::Wide::ZERO, |sum, (x, y)| sum.plus(x.times(*y))));
     }
@@ -79,15 +83,15 @@ pub(crate) fn argmax<T: Stored>(
 ) {
     // If nothing exceeds `BOTTOM`, the first element is as great as any.
     let (mut best, mut index) = (T::Wide::BOTTOM, 0);
-    for quads in tiles(block, share, x.len()) {
-        let values = read(quads, x, T::Wide::BOTTOM);
+    for first in tiles(block, share, x.len()) {
+        let values = read(first, x, T::Wide::BOTTOM);
         let values = values.as_flattened();
         let greatest = values.iter().copied().fold(T::Wide::BOTTOM, T::Wide::greater);
         if greatest.exceeds(best) {
             let offset = values.iter().enumerate().rfold(0, |later, (i, value)| {
-                if *value == greatest { (i / 4 * quads.stride + i % 4) as u32 } else { later }
+                if *value == greatest { (i / 4 * STRIDE + i % 4) as u32 } else { later }
             });
-            (best, index) = (greatest, quads.first + offset as usize);
+            (best, index) = (greatest, first + offset as usize);
         }
     }
     let greatest = block.reduce(best, T::Wide::greater);
@@ -102,10 +106,19 @@ pub(crate) fn narrow<T: Half>(total: &f32, result: &mut T) {
     *result = Pair::from_f32([*total; 2]).0[0];
 }
 
+/// A thread's quads, from element `first` on. Elements past the end are `fill`.
 #[inline(always)]
-fn read<T: Stored>(quads: Quads, from: &[T], fill: T::Wide) -> [Quad<T::Wide>; ROWS] {
-    let stored = quads.read::<T, ROWS>(from, T::constant(fill));
-    core::array::from_fn(|row| core::array::from_fn(|at| stored[row][at].widen()))
+fn read<T: Stored>(first: usize, from: &[T], fill: T::Wide) -> [Quad<T::Wide>; ROWS] {
+    let (rest, fill) = (from.get(first..).unwrap_or_default(), T::constant(fill));
+    let is_aligned = rest.as_ptr().addr().is_multiple_of(size_of::<Quad<T>>().min(16));
+    // One test for all the quads, so that no load waits for another.
+    let stored: [Quad<T>; ROWS] = match rest.get(..(ROWS - 1) * STRIDE + 4) {
+        Some(whole) if is_aligned => {
+            from_fn(|row| Slice2::from(whole).get_run((row * STRIDE, 0), fill))
+        }
+        _ => from_fn(|row| from_fn(|at| rest.get(row * STRIDE + at).copied().unwrap_or(fill))),
+    };
+    from_fn(|row| from_fn(|at| stored[row][at].widen()))
 }
 
 #[inline(always)]
@@ -117,21 +130,17 @@ fn fold<T: Stored>(
     combine: impl Fn(T::Wide, T::Wide) -> T::Wide + Copy,
 ) -> T::Wide {
     let mut total = identity;
-    for quads in tiles(block, share, x.len()) {
-        let values = read(quads, x, identity);
+    for first in tiles(block, share, x.len()) {
+        let values = read(first, x, identity);
         total = combine(total, values.as_flattened().iter().copied().fold(identity, combine));
     }
     block.reduce(total, combine)
 }
 
-/// This thread's part of each tile in its block's share.
+/// This thread's first element in each tile of its block's share.
 #[inline(always)]
-fn tiles(block: ThreadBlock, share: usize, len: usize) -> impl Iterator<Item = Quads> {
+fn tiles(block: ThreadBlock, share: usize, len: usize) -> impl Iterator<Item = usize> {
     let start = block.index().x * share;
     let first = start + 4 * block.rank();
-    (0..share.min(len - start).div_ceil(TILE)).map(move |tile| Quads {
-        first: first + tile * TILE,
-        stride: 4 * THREADS,
-        rows: ROWS,
-    })
+    (0..share.min(len - start).div_ceil(TILE)).map(move |tile| first + tile * TILE)
 }

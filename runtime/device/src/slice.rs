@@ -129,6 +129,15 @@ impl<'a, T> Slice2<'a, T> {
     }
 }
 
+/// A view whose one row is the slice, for [`get_run`](Slice2::get_run) and [`cast`](Slice2::cast).
+impl<'a, T> From<&'a [T]> for Slice2<'a, T> {
+    #[inline(always)]
+    fn from(row: &'a [T]) -> Self {
+        // SAFETY: the slice is such a row.
+        unsafe { Self::from_raw(row.as_ptr(), row.len(), 1, row.len()) }
+    }
+}
+
 impl<T> Index<usize> for Slice2<'_, T> {
     type Output = [T];
 
