@@ -80,6 +80,19 @@ answers! {
         |x: f32| -> f32 { x.min(1.0).max(-0.0).recip() } -2.0 => f32::NEG_INFINITY, 0.5 => 2.0;
         |x: f64| -> f64 { x.max(-0.0).min(1.0).recip() } -2.0 => f64::NEG_INFINITY, 0.5 => 2.0;
     }
+    a_constant_that_only_ptxas_works_out_is_treated_as_any_other {
+        |x: f32| -> u32 { (if x == 1.0 { 1.0f32 } else { -0.0 }).to_bits() } 1.0 => 1f32.to_bits(), 2.0 => 1 << 31;
+        |x: f32| -> f32 { (if x == 2.0 { 1.0 } else { F16::from_bits(0x8000).to_f32() }).recip() } 2.0 => 1.0, 3.0 => f32::NEG_INFINITY;
+        |x: f32| -> u32 {
+            let zero = F16::from_bits(0).to_f32();
+            (if zero < x { zero } else { x }).to_bits()
+        } f32::from_bits(NAN_32) => NAN_32, 2.0 => 0, -2.0 => (-2f32).to_bits();
+        |x: f32| -> f32 { x.min(F16::from_bits(0x3c00).to_f32()).max(0.0) } f32::NAN => 1.0, -2.0 => 0.0, 0.5 => 0.5;
+        |x: [f32; 2]| -> u32 {
+            let double = x[0] * F16::from_bits(0xc000).to_f32();
+            if double < x[1] { u32::from((double + x[0]).is_nan()) / x[1] as u32 } else { 7 }
+        } [f32::INFINITY, 1.0] => 1, [3.0, 1.0] => 0, [-3.0, 1.0] => 7;
+    }
     an_infinity_less_its_double_is_a_nan {
         |x: [f32; 2]| -> u32 {
             let double = x[0] * -2.0;

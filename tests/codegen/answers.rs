@@ -395,6 +395,25 @@ fn a_negative_zero_is_chosen_as_bits() {
 }
 
 #[test]
+fn a_constant_that_only_ptxas_works_out_is_treated_as_any_other() {
+    use warpfit::F16;
+    scalar!(|x: f32| -> f32 { if x == 1.0 { 1.0 } else { -0.0 } })
+        .assert_counts(&[("selp.f32", 0), ("selp.b32", 1)]);
+    scalar!(|x: f32| -> f32 {
+        let zero = F16::from_bits(0).to_f32();
+        if zero < x { zero } else { x }
+    })
+    .assert_counts(&[("{ .reg .b32 %right; add.rn.f32", 1)]);
+    scalar!(|x: f32| -> f32 { x.min(F16::from_bits(0x3c00).to_f32()).max(0.0) })
+        .assert_counts(&[("min.f32", 0)]);
+    scalar!(|x: f32| -> f32 { x * F16::from_bits(0xc000).to_f32() })
+        .assert_counts(&[("mul.f32", 0), ("mul.rn.f32", 1)]);
+    // Nothing is known of what is loaded.
+    scalar!(|x: [f32; 3]| -> f32 { (x[0] * x[1]).min(x[2]) })
+        .assert_counts(&[("mul.f32", 1), ("min.f32", 1)]);
+}
+
+#[test]
 fn a_doubling_that_llvm_did_not_fuse_is_rounded() {
     scalar!(|x: [f32; 2]| -> u32 {
         let double = x[0] * -2.0;

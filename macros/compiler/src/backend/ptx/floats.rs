@@ -1,5 +1,6 @@
 //! NaNs and negative zeros, which must arrive as Rust has them. Only arithmetic may change a NaN.
 
+use super::constants::Constants;
 use super::flags::FLOAT_ONES;
 use super::instruction::{Instruction, register_bits};
 use super::registers::Registers;
@@ -7,13 +8,17 @@ use super::registers::Registers;
 const TWOS: [&str; 2] = ["0f40000000", "0fC0000000"];
 const NEGATIVE_ZERO: &str = "0f80000000";
 
-pub(super) fn mended(instruction: &Instruction, registers: &Registers) -> Option<String> {
+pub(super) fn mended(
+    instruction: &Instruction,
+    registers: &Registers,
+    constants: &Constants,
+) -> Option<String> {
     match instruction.operation() {
         "neg" | "abs" => sign_on_bits(instruction, registers),
-        "setp" => comparison(instruction, registers),
-        "mul" => doubling_apart(instruction),
-        "selp" => choice_of_bits(instruction, registers),
-        "min" | "max" => minimum_by_maximum(instruction, registers)
+        "setp" => comparison(instruction, registers, constants),
+        "mul" => doubling_apart(instruction, constants),
+        "selp" => choice_of_bits(instruction, constants),
+        "min" | "max" => minimum_by_maximum(instruction, constants)
             .or_else(|| extreme_with_both_halves(instruction, registers)),
         "st" | "shl" | "shr" => bits_of_floats(instruction, registers),
         _ => None,
@@ -39,7 +44,11 @@ fn sign_on_bits(instruction: &Instruction, registers: &Registers) -> Option<Stri
 ///
 /// It also takes `x.abs() > -1.0` and `x * x >= 0.0` for true, though `x` may be a NaN. It leaves alone the
 /// opposite test, which a NaN passes. Negating that takes no instruction, but `ptxas` then unrolls no loop that counts in floats.
-fn comparison(instruction: &Instruction, registers: &Registers) -> Option<String> {
+fn comparison(
+    instruction: &Instruction,
+    registers: &Registers,
+    constants: &Constants,
+) -> Option<String> {
     let (order, forms) = instruction.name.strip_prefix("setp.")?.split_once('.')?;
     let opposite = match order {
         _ if instruction.last_type() != "f32" => return None,
@@ -53,8 +62,9 @@ fn comparison(instruction: &Instruction, registers: &Registers) -> Option<String
     let [result, left, right] = instruction.operands()[..] else { return None };
     let (mut text, mut operands, one) = (String::new(), Vec::new(), FLOAT_ONES[0]);
     for (name, value, other) in [("%left", left, right), ("%right", right, left)] {
-        let is_at_risk = registers.is_constant(other) && registers.passes_a_nan_on(value)
-            || registers.may_be(other, one) && registers.may_give_way_to(value, one);
+        let is_at_risk = constants.may_be_known(other) && registers.passes_a_nan_on(value)
+            || constants.may_be(other, one)
+                && registers.rivals_of(value).iter().any(|rival| constants.may_be(rival, one));
         if is_at_risk {
             text += &format!(".reg .b32 {name}; add.rn.f32 {name}, {value}, {NEGATIVE_ZERO}; ");
         }
@@ -68,24 +78,25 @@ fn comparison(instruction: &Instruction, registers: &Registers) -> Option<String
 }
 
 /// `ptxas` may take a `-0.0` that is chosen for `0.0`, but not in a choice of bits.
-fn choice_of_bits(instruction: &Instruction, registers: &Registers) -> Option<String> {
+fn choice_of_bits(instruction: &Instruction, constants: &Constants) -> Option<String> {
     let operands = instruction.operands();
-    let is_at_risk = operands.iter().skip(1).any(|value| registers.may_be(value, NEGATIVE_ZERO));
+    let is_at_risk = operands.iter().skip(1).any(|value| constants.may_be(value, NEGATIVE_ZERO));
     (instruction.name == "selp.f32" && is_at_risk)
         .then(|| format!("\tselp.b32 \t{};", operands.join(", ")))
 }
 
 /// `ptxas` makes `-x` of `x * -2.0 + x`, which is a NaN for an infinite `x`. It leaves a rounded product alone.
-fn doubling_apart(instruction: &Instruction) -> Option<String> {
+fn doubling_apart(instruction: &Instruction, constants: &Constants) -> Option<String> {
     let operands = instruction.operands();
-    let is_at_risk = operands.iter().any(|factor| TWOS.contains(factor));
+    let is_at_risk =
+        operands.iter().skip(1).any(|factor| TWOS.iter().any(|two| constants.may_be(factor, two)));
     (instruction.name == "mul.f32" && is_at_risk)
         .then(|| format!("\tmul.rn.f32 \t{};", operands.join(", ")))
 }
 
 /// `ptxas` makes `x.min(1.0).max(0.0)` one instruction, which gives 0 for a NaN where that gives 1, and 0 for a
 /// bound of `-0.0` too.
-fn minimum_by_maximum(instruction: &Instruction, registers: &Registers) -> Option<String> {
+fn minimum_by_maximum(instruction: &Instruction, constants: &Constants) -> Option<String> {
     let (forms, ty) = (instruction.name.strip_prefix("min.")?, instruction.last_type());
     let [result, left, right] = instruction.operands()[..] else { return None };
     let (one, negation) = match ty {
@@ -94,7 +105,7 @@ fn minimum_by_maximum(instruction: &Instruction, registers: &Registers) -> Optio
         "f64" => (FLOAT_ONES[1], format!("sub.rn.f64 {result}, 0d8000000000000000, %left")),
         _ => return None,
     };
-    (registers.may_be(left, one) || registers.may_be(right, one)).then(|| {
+    (constants.may_be(left, one) || constants.may_be(right, one)).then(|| {
         format!(
             "\t{{ .reg .{ty} %left, %right; neg.{ty} %left, {left}; neg.{ty} %right, {right}; \
              max.{forms} %left, %left, %right; {negation}; }}"

@@ -2,6 +2,7 @@
 //!
 //! LLVM's code generator makes such instructions by itself, so no change to its input would do.
 
+mod constants;
 mod copies;
 mod equalities;
 mod flags;
@@ -18,6 +19,7 @@ mod quicker;
 mod registers;
 
 use super::passes::REPORT;
+use constants::Constants;
 use equalities::Exposed;
 use flags::Flags;
 use instruction::Instruction;
@@ -40,7 +42,7 @@ pub(super) fn finish(ptx: &str) -> String {
 fn mended(function: &str, has_calls: bool) -> String {
     let lines = Vec::from_iter(lines(function));
     let (registers, counters) = (Registers::of(&lines), Counters::of(&lines));
-    let (flags, sums) = (Flags::of(&lines), Sums::of(&lines));
+    let (constants, flags, sums) = (Constants::of(&lines), Flags::of(&lines), Sums::of(&lines));
     let (joins, packs) = (Joins::of(&lines, has_calls), Packs::of(&lines, has_calls));
     let mend = |instruction: &Instruction| {
         (flags.hidden(instruction).or_else(|| narrow::mended(instruction)))
@@ -49,7 +51,7 @@ fn mended(function: &str, has_calls: bool) -> String {
             .or_else(|| integers::shifted_in_halves(instruction))
             .or_else(|| sums.in_halves(instruction))
             .or_else(|| counters.end_apart(instruction))
-            .or_else(|| floats::mended(instruction, &registers))
+            .or_else(|| floats::mended(instruction, &registers, &constants))
             .or_else(|| packs.mended(instruction))
     };
     let first = Vec::from_iter(lines.iter().map(|line| {

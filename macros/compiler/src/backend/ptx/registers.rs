@@ -22,8 +22,6 @@ pub(super) struct Registers<'a> {
     pub typed_as_floats: HashSet<&'a str>,
     /// What a `selp` may choose in place of each.
     rivals: HashMap<&'a str, Vec<&'a str>>,
-    /// The literals that each is set to, on some path.
-    literals: HashMap<&'a str, Vec<&'a str>>,
 }
 
 impl<'a> Registers<'a> {
@@ -55,18 +53,9 @@ impl<'a> Registers<'a> {
         all
     }
 
-    pub(super) fn is_constant(&self, operand: &str) -> bool {
-        !operand.starts_with('%') || self.literals.contains_key(operand)
-    }
-
-    /// Whether `ptxas` may know an operand to be that `literal`.
-    pub(super) fn may_be(&self, operand: &str, literal: &str) -> bool {
-        operand == literal || self.literals.get(operand).is_some_and(|all| all.contains(&literal))
-    }
-
-    /// Whether a `selp` may choose that `literal` in place of it.
-    pub(super) fn may_give_way_to(&self, register: &str, literal: &str) -> bool {
-        self.rivals.get(register).into_iter().flatten().any(|rival| self.may_be(rival, literal))
+    /// What a `selp` may choose in place of it.
+    pub(super) fn rivals_of(&self, register: &str) -> &[&'a str] {
+        self.rivals.get(register).map_or(&[], Vec::as_slice)
     }
 
     /// Whether it may hold a NaN whose bits Rust fixes, and those may be seen.
@@ -100,11 +89,7 @@ impl<'a> Registers<'a> {
             self.rivals.entry(second).or_default().push(first);
         }
         if matches!((operation, is_on_floats), ("mov" | "selp", _) | ("neg" | "abs", true)) {
-            let before = moves.len();
             moves.extend(instruction.sources().map(|source| (source, result)));
-            if moves.len() == before {
-                self.literals.entry(result).or_default().extend(instruction.operands().last());
-            }
         } else {
             self.seen.extend(instruction.sources());
         }
