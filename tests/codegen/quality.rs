@@ -169,7 +169,7 @@ fn four_rows(
         }
     }
     block.sync();
-    out.get(0).inspect(|out| out.set(tile[thread.x][thread.y].get()));
+    out.first().inspect(|out| out.set(tile[thread.x][thread.y].get()));
 }
 
 #[test]
