@@ -44,7 +44,6 @@ impl Module<'_> {
     /// The size of what an offset counts.
     pub(crate) fn element_bytes(&self, offset: Value) -> u64 {
         assert!(offset.opcode() == Some(Opcode::Offset), "not an offset");
-        let element = call!(LLVMGetGEPSourceElementType(offset.raw()));
-        call!(LLVMABISizeOfType(call!(LLVMGetModuleDataLayout(self.0)), element))
+        self.size_of_type(call!(LLVMGetGEPSourceElementType(offset.raw())))
     }
 }

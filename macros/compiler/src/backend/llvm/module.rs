@@ -239,10 +239,11 @@ impl Module<'_> {
             let mut types = vec![null_mut(); call!(LLVMCountParamTypes(signature)) as usize];
             call!(LLVMGetParamTypes(signature, types.as_mut_ptr()));
             types.push(call!(LLVMGetReturnType(signature)));
-            let size = |ty| call!(LLVMABISizeOfType(call!(LLVMGetModuleDataLayout(self.0)), ty));
             let is_void = |ty| ty == call!(LLVMVoidTypeInContext(call!(LLVMGetTypeContext(ty))));
             Vec::from_iter(
-                types.into_iter().map(|ty| if is_void(ty) { 0 } else { size(ty).max(4) }),
+                types
+                    .into_iter()
+                    .map(|ty| if is_void(ty) { 0 } else { self.size_of_type(ty).max(4) }),
             )
         };
         call.callee().is_some()
@@ -277,6 +278,10 @@ impl Module<'_> {
     }
 
     pub(crate) fn size_of(&self, global: Value) -> u64 {
-        call!(LLVMABISizeOfType(call!(LLVMGetModuleDataLayout(self.0)), global.value_type()))
+        self.size_of_type(global.value_type())
+    }
+
+    pub(super) fn size_of_type(&self, ty: Ref) -> u64 {
+        call!(LLVMABISizeOfType(call!(LLVMGetModuleDataLayout(self.0)), ty))
     }
 }

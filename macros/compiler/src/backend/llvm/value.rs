@@ -145,11 +145,7 @@ impl<'m> Value<'m> {
 
     /// Has a constant stand for this truth value.
     pub(crate) fn replace_with_bool(self, constant: bool) {
-        self.replace_with(Self::new(call!(LLVMConstInt(
-            call!(LLVMTypeOf(self.0)),
-            constant.into(),
-            0
-        ))));
+        self.replace_with(self.constant_like(constant.into()));
     }
 }
 
