@@ -1,7 +1,7 @@
 //! Registers whose value `ptxas` may work out.
 //!
 //! It knows more than LLVM, since it sees through inline PTX, local memory and the loops that it unrolls.
-//! So any register that a constant has gone into counts, unless by way of other memory.
+//! So a register counts if it is set to a constant, read from local memory, or computed from one that counts.
 
 use super::Line;
 use super::instruction::{Instruction, register_bits, registers};
